@@ -20,7 +20,7 @@ fn main() {
 
 /// Comment lines, white space and files of tests do not count.
 fn add(hash: u64, path: &Path) -> u64 {
-    if path.is_dir() {
+    if path.is_dir() && !path.ends_with("tests") {
         let entries = path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let mut paths: Vec<_> = entries.unwrap_or_else(|error| panic!("cannot list {}: {error}", path.display()));
         paths.sort();

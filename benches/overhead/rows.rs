@@ -79,7 +79,7 @@ fn trace_size(bench: &Bench) -> Result<String> {
 }
 
 /// Seconds for each of the last `count` events of the last trace, reading it included.
-fn seconds_per_event(bench: &Bench, count: u64) -> Result<f64> {
+fn seconds_per_event(bench: &Bench, count: u64, folds: bool) -> Result<f64> {
     let trace = Trace::open(&bench.trace())?;
     let stream = trace.default_stream().context("the trace is empty")?;
     let end = stream.events().end;
@@ -87,10 +87,14 @@ fn seconds_per_event(bench: &Bench, count: u64) -> Result<f64> {
     let mut rounds = Vec::new();
     for _ in 0..bench.rounds {
         let (mut analysis, began) = (start.clone(), Instant::now());
-        stream.visit(start.events()..end, |_, event| {
-            analysis.feed(event);
-            ControlFlow::Continue(())
-        })?;
+        if folds {
+            stream.feed(&mut analysis, end)?;
+        } else {
+            stream.visit(start.events()..end, |_, event| {
+                analysis.feed(event);
+                ControlFlow::Continue(())
+            })?;
+        }
         rounds.push(began.elapsed().as_secs_f64() / (end - start.events()) as f64);
     }
     Ok(median(rounds))
@@ -99,7 +103,7 @@ fn seconds_per_event(bench: &Bench, count: u64) -> Result<f64> {
 fn analysis(bench: &Bench) -> Result<String> {
     let rate = |program: &[&str]| -> Result<f64> {
         bench.compare(&[TOOL], false, program)?;
-        Ok(1e-6 / seconds_per_event(bench, u64::MAX)?)
+        Ok(1e-6 / seconds_per_event(bench, u64::MAX, true)?)
     };
     let (kernels, maps) = (rate(&["tiny_kernels.llvm", "100000"])?, rate(&["small_maps.llvm", "200000", "0"])?);
     Ok(format!("{kernels:.1} M events/s for kernels, {maps:.1} M for maps and unmaps"))
@@ -108,7 +112,7 @@ fn analysis(bench: &Bench) -> Result<String> {
 fn crowded_table(bench: &Bench) -> Result<String> {
     let cost = |entries: &str| -> Result<(f64, f64)> {
         let times = bench.compare(&[TOOL], false, &["small_maps.llvm", "250000", entries])?;
-        Ok((times[0].own, seconds_per_event(bench, 1_000_000)?))
+        Ok((times[0].own, seconds_per_event(bench, 1_000_000, false)?))
     };
     let (few, many) = (cost("1000")?, cost("1000000")?);
     Ok(format!("analysis {:.2}x, the recorded program {:.2}x", many.1 / few.1, many.0 / few.0))

@@ -6,7 +6,7 @@ use protocol::catalog::Catalog;
 use protocol::event::{Event, Fault, FaultKind, GapReason, ItemFlags, Op, Payload, RequestFlags};
 
 use super::{Analysis, gaps, merge};
-use crate::checks::{Step, Wording};
+use crate::checks::{Repeats, Step, Wording};
 use crate::model::{Call, Model, Origin};
 
 /// What the table alone shows. The other checks need copies that were really made, or a real fault.
@@ -42,7 +42,7 @@ fn is_same(one: &Finding, other: &Finding) -> bool {
 impl Analysis {
     /// Called before the event is applied to this analysis itself.
     #[inline]
-    pub(super) fn feed_latent(&mut self, event: Event) {
+    pub(super) fn feed_latent(&mut self, event: Event, repeats: Option<&Repeats>) {
         let is_latent = matches!(event.payload, Payload::Request(it, _) if it.flags.contains(RequestFlags::LATENT));
         if is_latent && self.latent.is_none() {
             self.latent = Some(Box::new(self.clone().into_latent()));
@@ -54,7 +54,7 @@ impl Analysis {
                                Build with separate memory to check them.";
                 self.gaps.add_at(GapReason::SHARED_MEMORY, question, message);
             }
-            latent.suppose(event);
+            latent.suppose(event, repeats);
         }
     }
 
@@ -64,7 +64,7 @@ impl Analysis {
     }
 
     #[inline(never)]
-    fn suppose(&mut self, event: Event) {
+    fn suppose(&mut self, event: Event, repeats: Option<&Repeats>) {
         let number = self.model.events;
         // These tell how the real run went.
         if matches!(event.payload, Payload::Fault(..) | Payload::End(..) | Payload::Access(..)) {
@@ -76,7 +76,8 @@ impl Analysis {
         let fault = Fault { kind: FaultKind::RUNTIME_ABORT, ..Fault::default() };
         let is_abort = closed.is_some_and(|call| is_doomed(&self.model, call));
         let shown = if is_abort { Event { payload: Payload::Fault(&fault, &[]), ..event } } else { event };
-        self.checks.observe(&Step { number, event: &shown, model: &self.model, call: self.model.call_of(&event) });
+        let call = self.model.call_of(&event);
+        self.checks.observe(&Step { number, event: &shown, model: &self.model, call, repeats });
     }
 
     /// Adds the defects of the latent table that the real one does not have.

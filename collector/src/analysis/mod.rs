@@ -2,6 +2,7 @@
 
 mod checkpoint;
 mod edited;
+mod folding;
 mod gaps;
 mod host_version;
 mod latent;
@@ -12,9 +13,10 @@ use diagnostic::{Gap, Report};
 use protocol::catalog::Catalog;
 use protocol::event::{Event, Op, Payload, ProcessFlags, Status};
 
-use crate::checks::{self, Checks, Inherited, Step, Wording};
+use crate::checks::{self, Checks, Inherited, Repeats, Step, Wording};
 use crate::model::Model;
 pub(crate) use checkpoint::Checkpoint;
+pub use folding::Folder;
 
 #[derive(Clone, Default)]
 pub struct Analysis {
@@ -35,10 +37,14 @@ impl Analysis {
     /// Applies the next event. Modules and sites are not events in this sense: they go to the resolver.
     #[inline]
     pub fn feed(&mut self, event: Event) {
-        self.feed_latent(event);
+        self.feed_repeats(event, None);
+    }
+
+    fn feed_repeats(&mut self, event: Event, repeats: Option<&Repeats>) {
+        self.feed_latent(event, repeats);
         let number = self.model.events;
         self.apply(event);
-        let step = Step { number, event: &event, model: &self.model, call: self.model.call_of(&event) };
+        let step = Step { number, event: &event, model: &self.model, call: self.model.call_of(&event), repeats };
         match event.payload {
             Payload::Outcome(outcome, _) if outcome.status == Status::MISREAD => return,
             Payload::Request(request, _) if request.op == Op::MESSAGE => {

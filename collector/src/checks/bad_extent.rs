@@ -45,18 +45,20 @@ impl BadExtent {
         match item.storage {
             // A program may bind device memory to a made-up host address on purpose.
             Storage::WILD if request.op == Op::ASSOCIATE && item.address != 0 => {
-                self.bad.add(request.key(), Severity::Warning, || extent(block()));
+                self.bad.add(step.model, request.key(), Severity::Warning, || extent(block()));
             }
             _ if item.storage == Storage::WILD || item.address == 0 => {
-                self.bad.add(request.key(), Severity::Error, || extent(block()))
+                self.bad.add(step.model, request.key(), Severity::Error, || extent(block()))
             }
             Storage::HEAP => {
                 let overrun = overrun_block(step, item);
                 if overrun.is_some() {
-                    self.bad.add(request.key(), Severity::Error, || extent(overrun));
+                    self.bad.add(step.model, request.key(), Severity::Error, || extent(overrun));
                 }
             }
-            Storage::STACK | Storage::STATIC => self.unmeasured.add(request.key(), Severity::Error, || extent(None)),
+            Storage::STACK | Storage::STATIC => {
+                self.unmeasured.add(step.model, request.key(), Severity::Error, || extent(None))
+            }
             _ => {}
         }
     }

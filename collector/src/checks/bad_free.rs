@@ -77,7 +77,7 @@ impl Check for BadFree {
                     _ if step.model.has_unknown_past() => continue,
                     _ => Severity::Note,
                 };
-                self.bad.add(free.request.key(), severity, || free);
+                self.bad.add(step.model, free.request.key(), severity, || free);
             }
         }
     }

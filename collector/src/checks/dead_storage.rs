@@ -95,9 +95,9 @@ impl Check for DeadStorage {
             let evidence = Evidence::new(step, call, *index, entry);
             let (key, severity) = (entry.mapped.key(), evidence.severity(step, copies));
             if severity != Severity::Note {
-                self.met.add((key, call.request.site), severity, || (key, evidence.request));
+                self.met.add(step.model, (key, call.request.site), severity, || (key, evidence.request));
             }
-            self.dead.add(key, severity, || evidence);
+            self.dead.add(step.model, key, severity, || evidence);
         }
         if let Some(conflict) = step.aborted().and_then(Call::culprit)
             && let Some(entry) = conflict.obstacle.filter(|entry| entry.deallocation.is_some())

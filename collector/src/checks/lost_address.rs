@@ -28,7 +28,7 @@ impl Check for LostAddress {
             && let Some(&block) = step.model.memory.blocks.at(removal.entry.device_address)
         {
             let evidence = Evidence { question: call.origin(0), disassociated: removal.removed, block };
-            self.0.add(evidence.question.key(), Severity::Warning, || evidence);
+            self.0.add(step.model, evidence.question.key(), Severity::Warning, || evidence);
         }
     }
 

@@ -43,19 +43,21 @@ use serde::de::DeserializeOwned;
 
 #[allow(unused_imports)]
 use crate::edits::{Action, Clause, Data, Remedy, Spot};
-use crate::model::Model;
+use crate::model::{Image, Model};
 use cache::AnyCheck;
 pub(crate) use cache::{Cache, Inherited, binary, to_bytes};
 use conclusions::Conclusions;
 pub(crate) use draft::Draft;
 use profile::Copies;
 pub(crate) use profile::movements;
-pub(crate) use step::Step;
+pub(crate) use step::{Repeats, Step};
 use tally::Tally;
 pub(crate) use wording::Wording;
 pub use wording::brief;
 
 /// Its fields go into checkpoints, and are free to change: they are no part of the trace format.
+///
+/// A loop is folded only if these fields stay as they are from one pass to the next. `model/image` has the exceptions.
 trait Check: Default + Serialize + DeserializeOwned {
     /// Only a trimmed trace hands a check the state of another build. Raise this when such state would still
     /// deserialise but mean something else. State that does not deserialise is dropped by itself.
@@ -86,6 +88,10 @@ macro_rules! checks {
             #[inline]
             pub(crate) fn observe(&mut self, step: &Step) {
                 $(self.$name.observe(step);)*
+            }
+
+            pub(crate) fn add_to(&self, image: &mut Image) {
+                $(image.add(&self.$name);)*
             }
 
             fn all(&self) -> impl Iterator<Item = (&'static str, &dyn AnyCheck)> {

@@ -79,8 +79,9 @@ impl Check for NotPresent {
         if let Some(call) = step.succeeded() {
             if call.request.api.has(Quirks::PRESENT_TRUSTS_DESCRIPTOR) {
                 for conflict in call.conflicts.iter().filter(|conflict| was_let_through(call, conflict)) {
-                    self.absent
-                        .add(call.origin(conflict.item).key(), Severity::Error, || absence(step, call, conflict));
+                    self.absent.add(step.model, call.origin(conflict.item).key(), Severity::Error, || {
+                        absence(step, call, conflict)
+                    });
                 }
             }
             // OpenMP defines this as doing nothing, so it is no error, but it is seldom meant.
@@ -89,7 +90,9 @@ impl Check for NotPresent {
             for conflict in call.conflicts.iter().filter(|conflict| silent_update && conflict.obstacle.is_none()) {
                 let item = &call.items[conflict.item];
                 if item.size != 0 && !item.flags.contains(ItemFlags::DESCRIPTOR) && !step.model.has_unknown_past() {
-                    self.absent.add(call.origin(conflict.item).key(), Severity::Note, || absence(step, call, conflict));
+                    self.absent.add(step.model, call.origin(conflict.item).key(), Severity::Note, || {
+                        absence(step, call, conflict)
+                    });
                 }
             }
         } else if let Some(call) = step.aborted()

@@ -30,7 +30,7 @@ impl Check for RevivedPointer {
                     && target.deallocation.is_some()
                     && step.model.trusts(target)
                 {
-                    self.0.add(target.mapped.key(), Severity::Warning, || (call.origin(item), *target));
+                    self.0.add(step.model, target.mapped.key(), Severity::Warning, || (call.origin(item), *target));
                 }
             }
         }

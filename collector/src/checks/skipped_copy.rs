@@ -24,7 +24,7 @@ impl Check for SkippedCopy {
                 && !flags.contains(ItemFlags::TO | ItemFlags::FROM)
             {
                 let key = (call.naming_site, call.items[*item].clause);
-                self.0.add(key, Severity::Note, || {
+                self.0.add(step.model, key, Severity::Note, || {
                     (call.origin(*item), *entry, *direction, flags.contains(ItemFlags::ALWAYS))
                 });
             }

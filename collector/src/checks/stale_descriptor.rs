@@ -40,7 +40,9 @@ impl StaleDescriptor {
         // A driver often gives the new array the block that the old one had, and then all is well.
         let is_lucky = earlier.on_device().is_some() && earlier.on_device() == array.on_device();
         let evidence = Evidence { launch: call.origin(index), descriptor: *descriptor, earlier, removed };
-        self.0.add(earlier.mapped.key(), if is_lucky { Severity::Note } else { Severity::Warning }, || evidence);
+        self.0.add(step.model, earlier.mapped.key(), if is_lucky { Severity::Note } else { Severity::Warning }, || {
+            evidence
+        });
         Some(())
     }
 }

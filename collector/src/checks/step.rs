@@ -11,12 +11,34 @@ pub(crate) struct Step<'a> {
     pub model: &'a Model,
     /// The call that the event opened, closed or happened inside.
     pub call: Option<&'a Call>,
+    pub repeats: Option<&'a Repeats<'a>>,
+}
+
+/// The passes of a folded loop that an event stands for, its own included.
+pub(crate) struct Repeats<'a> {
+    /// Of each of their events.
+    pub times: &'a [u64],
+    pub period: usize,
+    /// The event's place in a pass.
+    pub at: usize,
 }
 
 impl<'a> Step<'a> {
     #[inline]
     pub fn changes(&self) -> &'a [Change] {
         self.model.changes()
+    }
+
+    /// Visits the nanoseconds from `call` to the event, once for each event that it stands for. A check that reads
+    /// times in any other way misses those of folded events.
+    #[inline]
+    pub fn each_duration(&self, call: &Call, mut visit: impl FnMut(u64)) {
+        let Some(&Repeats { times, period, at }) = self.repeats else {
+            return visit(self.event.time.saturating_sub(call.time));
+        };
+        // A pass begins between calls.
+        let began = at.saturating_sub((self.number - call.event) as usize);
+        times.chunks_exact(period).for_each(|pass| visit(pass[at].saturating_sub(pass[began])));
     }
 
     /// The call, if the event is a request of the program's own.

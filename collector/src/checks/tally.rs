@@ -6,10 +6,13 @@ use diagnostic::Severity;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use crate::model::{Model, total};
+
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Seen<E> {
     pub evidence: E,
     pub severity: Severity,
+    #[serde(serialize_with = "total")]
     pub count: u64,
     /// The program ended with it.
     pub fatal: bool,
@@ -39,14 +42,14 @@ impl<K: Hash + Ord, E> Tally<K, E> {
 
     /// Keeps the first evidence of the worst severity, so `evidence` may be slow.
     #[inline]
-    pub fn add(&mut self, key: K, severity: Severity, evidence: impl FnOnce() -> E) {
+    pub fn add(&mut self, model: &Model, key: K, severity: Severity, evidence: impl FnOnce() -> E) {
         if let Some(seen) = self.0.get_mut(&key) {
-            seen.count = seen.count.saturating_add(1);
+            seen.count = seen.count.saturating_add(model.weight());
             if severity < seen.severity {
                 (seen.severity, seen.evidence) = (severity, evidence());
             }
         } else if self.0.len() < Self::room_for(severity) {
-            self.0.insert(key, Seen { evidence: evidence(), severity, count: 1, fatal: false });
+            self.0.insert(key, Seen { evidence: evidence(), severity, count: model.weight(), fatal: false });
         }
     }
 

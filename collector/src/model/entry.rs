@@ -77,6 +77,7 @@ pub struct Entry {
     /// The last request that moved a count.
     pub counted_in: u64,
     /// How many kernels had been launched when it was mapped, wrapping.
+    #[serde(serialize_with = "super::launch_number")]
     pub launches_before: u32,
     /// The runtime keeps it for ever, through no fault of the program.
     pub lingers: bool,

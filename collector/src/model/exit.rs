@@ -123,7 +123,7 @@ impl Model {
             self.removed.add(entry, by);
         }
         self.mapped_bytes = self.mapped_bytes.wrapping_sub(entry.size);
-        self.revision += 1;
+        self.revision = self.events;
         self.changes.push(Change::Unmapped { entry });
         if entry.siblings > 0 {
             let later = self.tables[table].entries.after(host).take(4 * usize::from(entry.siblings));

@@ -17,6 +17,7 @@ pub struct Block {
     pub freed: Option<Origin>,
     /// Older than the recording.
     pub found: bool,
+    #[serde(serialize_with = "super::launch_number")]
     pub launches_before: u32,
 }
 
@@ -191,7 +192,7 @@ impl Model {
             memory.freed.retain(|block| block.freed.is_some_and(|freed| freed.event > median));
         }
         memory.freed.replace(block);
-        self.revision += 1;
+        self.revision = self.events;
         self.changes.push(Change::Freed { block });
     }
 }

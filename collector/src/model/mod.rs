@@ -8,6 +8,7 @@ mod enter;
 mod entry;
 mod exit;
 mod host;
+mod image;
 mod memory;
 mod order;
 mod process;
@@ -29,6 +30,7 @@ use entry::Deallocation;
 pub(crate) use entry::{ClauseKey, Lifetime};
 pub use entry::{Entry, Origin, Table, TableId};
 pub use host::Object;
+pub(crate) use image::{Doubling, Image, launch_number, total};
 pub use memory::Block;
 use memory::DeviceMemory;
 pub(crate) use order::{HappensBefore, Position};
@@ -67,7 +69,7 @@ pub struct Model {
     pub launches: u64,
     /// The sum of the entries' sizes.
     pub(crate) mapped_bytes: u64,
-    /// Changes whenever a pointer on a device may have come to mean something else.
+    /// The last event by which a pointer on a device may have come to mean something else.
     pub(crate) revision: u64,
     pub lost: u64,
     pub(crate) last_gap: Option<u64>,
@@ -82,6 +84,8 @@ pub struct Model {
     pub(crate) order: HappensBefore,
     /// Its tables are as they would be with separate memory.
     pub(crate) is_latent: bool,
+    /// How many more passes of a folded loop the events now stand for. Zero whenever a report or a view looks.
+    pub(crate) repeats: u64,
     changes: Vec<Change>,
     /// The call that the last outcome closed. Its buffers serve the next request.
     closed: Option<Call>,
@@ -123,6 +127,12 @@ impl Model {
             _ => {}
         }
         self.events += 1;
+    }
+
+    /// How many events the current one stands for.
+    #[inline]
+    pub(crate) fn weight(&self) -> u64 {
+        self.repeats + 1
     }
 
     /// A model that takes up a stream at event number `event`, knowing nothing of what came before.

@@ -42,6 +42,14 @@ impl RemovedEntries {
         self.0.extend(survivors.take(Self::MOST / 2));
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Removal> {
+        self.0.values()
+    }
+
     pub fn latest(&self, wanted: impl Fn(&Entry) -> bool) -> Option<&Removal> {
         let matching = self.0.values().filter(|removal| wanted(&removal.entry));
         matching.max_by_key(|removal| (removal.removed.event, removal.entry.host))

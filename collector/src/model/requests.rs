@@ -25,11 +25,11 @@ impl Model {
             request.flags.contains(if self.is_latent { RequestFlags::SHARED_ONLY } else { RequestFlags::LATENT });
         if is_idle {
             call.request.flags |= RequestFlags::INTERNAL;
-            self.requests += 1;
+            self.requests += self.weight();
         }
 
         if !call.is_internal() {
-            self.requests += 1;
+            self.requests += self.weight();
             self.last_request = call.event;
             self.order.request(&call);
             self.note_site(&call);
@@ -59,7 +59,9 @@ impl Model {
                 _ if request.names_host_data() => self.begin_mapping(&mut call),
                 _ => {}
             }
-            self.launches += u64::from(request.op == Op::KERNEL);
+            if request.op == Op::KERNEL {
+                self.launches += self.weight();
+            }
         }
         self.open.push(call);
     }
@@ -132,7 +134,7 @@ impl Model {
             let pointer = Pointer { offset: pointer.offset.wrapping_add(lead), ..*pointer };
             shadow.uploaded(start.wrapping_sub(lead), &pointer, origin);
         }
-        self.revision += 1;
+        self.revision = self.events;
     }
 
     pub(super) fn fault(&mut self, thread: u32, kind: FaultKind) {

@@ -46,6 +46,10 @@ impl Shadow {
         self.0.is_empty()
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub(super) fn is_full(&self) -> bool {
         self.0.len() >= Self::MOST_UPLOADED
     }

@@ -65,7 +65,7 @@ pub(super) fn first_failed(recordings: Vec<Recording>) -> Option<FailedProcess> 
         involved.min_by_key(|recording| crate::replay::interest(&recording.identity, recording.analysis.events()));
     first.map(|Recording { identity, analysis, catalog, .. }| FailedProcess {
         identity,
-        analysis,
+        analysis: analysis.into_analysis(),
         catalog,
         among_others,
     })

@@ -151,10 +151,10 @@ fn record(shared: &Shared, streams: Streams, root: Root, rank: Option<u32>) -> F
         streams.tell(stream, &end, &[]);
     }
 
-    let (recordings, trace_problem) = streams.finish(&shared.hurry);
+    let (mut recordings, trace_problem) = streams.finish(&shared.hurry);
     let mut merger = Merger::default();
-    for (nth, recording) in recordings.iter().enumerate() {
-        merger.add((0, nth), Part::new(&recording.identity, &recording.analysis, &recording.catalog, true));
+    for (nth, recording) in recordings.iter_mut().enumerate() {
+        merger.add((0, nth), Part::new(&recording.identity, recording.analysis.settled(), &recording.catalog, true));
     }
     let mut report = merger.finish();
     let trace_is_flawed = trace_problem.is_some();

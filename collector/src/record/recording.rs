@@ -6,7 +6,7 @@ use protocol::trace::{Identity, Moment};
 
 use super::sink::Sink;
 use super::sources::HeldSources;
-use crate::analysis::Analysis;
+use crate::analysis::Folder;
 
 /// Replaying this many events is what a seek costs.
 const EVENTS_PER_CHECKPOINT: u64 = 1 << 18;
@@ -17,7 +17,7 @@ const SITES_PER_CHUNK: usize = 256;
 pub(super) struct Recording {
     pub stream: u32,
     pub identity: Identity,
-    pub analysis: Analysis,
+    pub analysis: Folder,
     pub catalog: Catalog,
     /// Greater for a stream that comes later in the trace.
     pub place_in_trace: u64,
@@ -48,7 +48,7 @@ impl Recording {
         Self {
             stream,
             identity,
-            analysis: Analysis::default(),
+            analysis: Folder::default(),
             catalog: Catalog::new(),
             place_in_trace: 0,
             time: 0,
@@ -76,10 +76,9 @@ impl Recording {
         let start = self.batch.len();
         self.batch.extend_from_slice(record.words());
         self.batch[start + 1] = self.time;
-        let event = protocol::event::Event { time: self.time, ..record.event() };
         // Streams enter the trace in the order in which they began.
-        let news = self.note(event.payload) || self.analysis.events() == 1;
-        self.analysis.feed(event);
+        let news = self.note(record.event().payload) || self.analysis.events() == 1;
+        self.analysis.feed(record, self.time);
         if news || self.batch.len() >= sink.batch_words() {
             self.save(sink);
         }
@@ -133,6 +132,7 @@ impl Recording {
             }
         }
         self.batch = Vec::new();
+        self.analysis.rest();
     }
 
     /// Sends to the trace whatever it lacks.
@@ -149,7 +149,7 @@ impl Recording {
         }
         let has_ended = self.identity.end.is_some();
         if has_ended || self.identity.fault.is_some() {
-            self.unsaved_sites.extend(self.sources.release(&self.analysis, &mut self.catalog, has_ended));
+            self.unsaved_sites.extend(self.sources.release(&mut self.analysis, &mut self.catalog, has_ended));
         }
         if self.introduced {
             self.save_sites(sink);
@@ -201,9 +201,9 @@ impl Recording {
         let stored = sink.write(|encoder| {
             loop {
                 if shed {
-                    self.analysis.shed();
+                    self.analysis.settled_mut().shed();
                 }
-                let state = self.analysis.checkpoint(&self.catalog);
+                let state = self.analysis.settled().checkpoint(&self.catalog);
                 state_bytes = state.len() as u64;
                 let chunk = encoder.checkpoint(self.stream, event, &state)?;
                 if chunk.header().bytes() <= room || std::mem::replace(&mut shed, true) {

@@ -67,13 +67,6 @@ impl Stream<'_> {
         event.saturating_add(1).clamp(self.events().start, self.events().end)
     }
 
-    fn feed(self, analysis: &mut Analysis, end: u64) -> Result<()> {
-        self.visit(analysis.events()..end, |_, event| {
-            analysis.feed(event);
-            ControlFlow::Continue(())
-        })
-    }
-
     fn latest_analysis(self, within: RangeInclusive<u64>) -> Option<Analysis> {
         let rebuilt = self.chunks.rebuilt.latest(within.clone());
         let later = rebuilt.as_ref().map_or(*within.start(), |rebuilt| rebuilt.events() + 1)..=*within.end();

@@ -6,12 +6,12 @@ use std::ops::{ControlFlow, Range};
 use anyhow::{Context, Result};
 use diagnostic::Report;
 use protocol::catalog::Catalog;
-use protocol::event::{Event, records};
+use protocol::event::{Event, Record, records};
 use protocol::trace::Identity;
 
 use super::index::StreamIndex;
 use super::{Part, Trace};
-use crate::analysis::Analysis;
+use crate::analysis::{Analysis, Folder};
 
 #[derive(Clone, Copy)]
 pub struct Stream<'a> {
@@ -60,6 +60,27 @@ impl<'a> Stream<'a> {
 
     /// Calls `visit` with each of these events that the trace holds, and its number.
     pub fn visit(self, wanted: Range<u64>, mut visit: impl FnMut(u64, Event) -> ControlFlow<()>) -> Result<()> {
+        self.visit_records(wanted, |number, record, time| visit(number, Event { time, ..record.event() }))
+    }
+
+    /// Feeds an analysis of this stream the events before number `end`, with no help from checkpoints. After an error
+    /// it stands at the damage.
+    pub fn feed(self, analysis: &mut Analysis, end: u64) -> Result<()> {
+        let mut folder = Folder::new(std::mem::take(analysis));
+        let fed = self.visit_records(folder.events()..end, |_, record, time| {
+            folder.feed(record, time);
+            ControlFlow::Continue(())
+        });
+        *analysis = folder.into_analysis();
+        fed
+    }
+
+    /// As [`Self::visit`], with each record and its time.
+    fn visit_records(
+        self,
+        wanted: Range<u64>,
+        mut visit: impl FnMut(u64, Record, u64) -> ControlFlow<()>,
+    ) -> Result<()> {
         let chunks = &self.chunks.chunks;
         let first = chunks.partition_point(|chunk| chunk.header.end_event() <= wanted.start);
         let mut words = Vec::new();
@@ -68,7 +89,7 @@ impl<'a> Stream<'a> {
             let read = self.trace.reader.events(chunk, &mut words);
             read.with_context(|| format!("cannot read {}", self.trace.path.display()))?;
             for (number, record) in (chunk.header.first_event..wanted.end).zip(records(&words)) {
-                if number >= wanted.start && visit(number, record.event()).is_break() {
+                if number >= wanted.start && visit(number, record, record.words()[1]).is_break() {
                     return Ok(());
                 }
             }

@@ -85,7 +85,12 @@ impl Check for Accesses {
         let Payload::Access(access, tail) = step.event.payload else { return };
         let Some(evidence) = Evidence::gather(step, &self.pasts, access, tail) else { return };
         let severity = if step.model.trusts(&evidence.entry) { evidence.severity() } else { Severity::Note };
-        self.seen.add((access.kind, access.history, evidence.entry.mapped.key(), access.site), severity, || evidence);
+        self.seen.add(
+            step.model,
+            (access.kind, access.history, evidence.entry.mapped.key(), access.site),
+            severity,
+            || evidence,
+        );
     }
 
     fn draft(&self, wording: &Wording, drafts: &mut Vec<Draft>) {

@@ -86,6 +86,7 @@ impl Past {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Launches {
     pub last: Origin,
+    #[serde(serialize_with = "crate::model::total")]
     pub count: u64,
 }
 
@@ -123,7 +124,7 @@ impl Pasts {
     pub fn remember(&mut self, step: &Step) {
         let Some(call) = step.call else { return };
         if step.requested().is_some() {
-            self.note_request(call);
+            self.note_request(call, step.model.weight());
         }
         for change in step.changes() {
             match *change {
@@ -153,12 +154,12 @@ impl Pasts {
         }
     }
 
-    fn note_request(&mut self, call: &Call) {
+    fn note_request(&mut self, call: &Call, weight: u64) {
         let (site, op) = (call.request.site, call.request.op);
         let request = Origin { api: call.request.api, op, ..Origin::at(call.event, site) };
         if op == Op::KERNEL {
             let launches = self.launches.entry(site).or_insert(Launches { last: request, count: 0 });
-            (*launches, self.last_launch) = (Launches { last: request, count: launches.count + 1 }, call.event);
+            (*launches, self.last_launch) = (Launches { last: request, count: launches.count + weight }, call.event);
         } else if matches!(op, Op::UPDATE | Op::ENTER | Op::REGION_BEGIN) {
             self.updates.insert(site, request);
         }

@@ -58,13 +58,17 @@ impl InFlight {
             let on_lane = uses.iter().chain([&used]).filter(|it| it.position.lane == position.lane).count();
             let is_needed = on_lane == 1 && order.is_open(position);
             if !is_needed || uses.len() >= MOST_NEEDED_USES {
-                uses.swap_remove(least);
+                uses.remove(least);
                 self.overflow = self.overflow.or(is_needed.then_some(used.origin));
             }
         }
         // Most spans have one use, and a use is large.
         uses.reserve_exact(1);
         uses.push(used);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.uses.is_empty()
     }
 
     #[cold]

@@ -87,6 +87,7 @@ impl AsyncRace {
                 &mut self.races
             };
             races.add(
+                model,
                 (earlier.origin.key(), later.origin.key(), [later.holder.is_some(), earlier.writes, later.writes]),
                 severity,
                 || Race {
@@ -112,7 +113,12 @@ impl AsyncRace {
                     last_wait: None,
                     spans_allocation: false,
                 };
-                self.races.add((seen.origin.key(), free.origin.key(), [false, true, true]), Severity::Warning, || race);
+                self.races.add(
+                    step.model,
+                    (seen.origin.key(), free.origin.key(), [false, true, true]),
+                    Severity::Warning,
+                    || race,
+                );
             }
         }
         self.in_flight.forget(0, free.span);
@@ -126,6 +132,12 @@ impl Check for AsyncRace {
     fn observe(&mut self, step: &Step) {
         let order = &step.model.order;
         if order.is_idle() {
+            // No later entry has this one's space, so its uses would only pile up, and keep the loop from folding.
+            for change in if self.in_flight.is_empty() { &[] } else { step.changes() } {
+                if let Change::Unmapped { entry } = change {
+                    self.in_flight.forget(usage::space_of(entry), (entry.host, entry.size));
+                }
+            }
             return;
         }
         match step.event.payload {

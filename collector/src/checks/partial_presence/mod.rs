@@ -43,7 +43,9 @@ impl Check for PartialPresence {
                 let harmless = matches!(call.request.op, Op::EXIT | Op::REGION_END) && !fetches || entry.descriptor;
                 let sure = step.model.trusts(&entry) && !call.request.flags.contains(RequestFlags::DEFERRED);
                 let (key, overlap) = overlap(call, conflict.item, Some(entry));
-                self.0.add(key, if sure && !harmless { Severity::Warning } else { Severity::Note }, || overlap);
+                self.0.add(step.model, key, if sure && !harmless { Severity::Warning } else { Severity::Note }, || {
+                    overlap
+                });
             }
         } else if let Some(call) = step.aborted() {
             let blamed = match call.culprit() {

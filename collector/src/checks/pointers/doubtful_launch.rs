@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 use super::running::Launch;
 use super::suspects::{self, Source, Suspect};
 use crate::checks::{Check, Draft, Step, Tally, Wording};
-use crate::model::{Call, ClauseKey, Holder, Model, Target};
+use crate::model::{Call, ClauseKey, Doubling, Holder, Model, Target};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(in crate::checks) struct DoubtfulLaunch {
     /// For each kernel, the revision of the model that it last saw, and how many it has seen.
-    walked: FxHashMap<SiteId, (u64, u64)>,
+    walked: FxHashMap<SiteId, (u64, Doubling)>,
     doubts: Tally<(ClauseKey, ClauseKey), Suspect>,
 }
 
@@ -38,7 +38,7 @@ impl DoubtfulLaunch {
                 _ => continue,
             };
             let launch = call.origin(index);
-            self.doubts.add((launch.key(), (0, 0)), severity, || Suspect {
+            self.doubts.add(model, (launch.key(), (0, 0)), severity, || Suspect {
                 launch,
                 device,
                 source: Source::Argument(*item),
@@ -53,11 +53,12 @@ impl DoubtfulLaunch {
         if std::mem::replace(revision, model.revision) == model.revision {
             return;
         }
-        *seen = seen.wrapping_add(1);
-        if seen.is_power_of_two() {
+        seen.count(model);
+        if seen.is_due() {
             for suspect in suspects::in_memory(model, &Launch::of(call), suspects::QUICK) {
                 if let (Target::Gone(_), Source::Member { slot, .. }) = (&suspect.target, &suspect.source) {
-                    self.doubts.add((suspect.launch.key(), slot.written.key()), Severity::Note, || suspect.clone());
+                    self.doubts
+                        .add(model, (suspect.launch.key(), slot.written.key()), Severity::Note, || suspect.clone());
                 }
             }
         }

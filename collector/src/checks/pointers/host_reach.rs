@@ -9,12 +9,12 @@ use serde::{Deserialize, Serialize};
 use super::running::Launch;
 use super::suspects::{self, Source, Suspect};
 use crate::checks::{Check, Draft, Step, Tally, Wording};
-use crate::model::{Call, ClauseKey, Content, Model, Target};
+use crate::model::{Call, ClauseKey, Content, Doubling, Model, Target};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(in crate::checks) struct HostReach {
     /// For each kernel: the revision of the model that it last saw, and how many launches were worth a look.
-    launches: FxHashMap<SiteId, (u64, u64)>,
+    launches: FxHashMap<SiteId, (u64, Doubling)>,
     /// By the kernel's clause, the clause that uploaded the pointer, and its place in that data's first bytes.
     reached: Tally<(ClauseKey, ClauseKey, u64), Suspect>,
 }
@@ -55,19 +55,22 @@ impl Check for HostReach {
             return;
         }
         let (revision, seen) = self.launches.entry(call.request.site).or_default();
-        if std::mem::replace(revision, model.revision) == model.revision && *seen > 0 && !has_host_argument(call) {
+        if std::mem::replace(revision, model.revision) == model.revision && seen.has_begun() && !has_host_argument(call)
+        {
             return;
         }
-        *seen = seen.wrapping_add((!is_upload).into());
+        if !is_upload {
+            seen.count(model);
+        }
         // In a latent table with a past, the data may have been mapped unseen.
-        if !seen.is_power_of_two() || model.is_latent && model.has_unknown_past() {
+        if !seen.is_due() || model.is_latent && model.has_unknown_past() {
             return;
         }
         let launch = Launch { supposes_separate_memory: true, ..Launch::of(call) };
         let in_memory = suspects::in_memory(model, &launch, suspects::QUICK);
         for suspect in suspects::in_arguments(model, &launch).into_iter().chain(in_memory) {
             if let Some(key) = key(model, call, &suspect) {
-                self.reached.add(key, Severity::Note, || suspect);
+                self.reached.add(model, key, Severity::Note, || suspect);
             }
         }
     }

@@ -68,10 +68,13 @@ impl Running {
                 == (call.request.site, call.request.queue, call.request.device)
         };
         let index = self.launches.iter().position(same).unwrap_or_else(|| {
-            if self.launches.len() < MOST {
-                self.launches.push(Launch::default());
+            // A new place goes last, so that each pass of a loop leaves them in the same order.
+            let oldest = || (0..self.launches.len()).min_by_key(|&index| self.launches[index].origin.event);
+            match (self.launches.len() >= MOST).then(oldest).flatten() {
+                Some(oldest) => self.launches[oldest..].rotate_left(1),
+                None => self.launches.push(Launch::default()),
             }
-            (0..self.launches.len()).min_by_key(|&index| self.launches[index].origin.event).unwrap_or(0)
+            self.launches.len() - 1
         });
         let launch = &mut self.launches[index];
         launch.set(call);

@@ -27,29 +27,47 @@ pub(super) struct Cost {
 /// What a call tells of the time of some of its work.
 #[derive(Clone, Copy)]
 pub(super) enum Time {
-    Exactly(u64),
-    AtMost(u64),
+    Exactly,
+    AtMost,
     Unknown,
+}
+
+/// The nanoseconds that fall to one piece of work, over the repeats of its call.
+#[derive(Clone, Copy)]
+pub(super) struct Shares {
+    count: u64,
+    pub sum: u64,
+    least: u64,
+}
+
+impl Shares {
+    pub const NONE: Self = Self { count: 0, sum: 0, least: u64::MAX };
+
+    #[inline]
+    pub fn add(&mut self, share: u64) {
+        *self = Self { count: self.count + 1, sum: self.sum.saturating_add(share), least: self.least.min(share) };
+    }
 }
 
 impl Cost {
     #[inline]
-    pub fn add(&mut self, weight: u64, time: Time) {
+    pub fn add(&mut self, weight: u64, time: Time, shares: Shares) {
+        let (all, least) = (weight.saturating_mul(shares.count), shares.least);
         let raise = |sum: &mut u64, more: u64| *sum = sum.saturating_add(more);
         match time {
-            Time::Exactly(nanoseconds) => {
-                raise(&mut self.timed, weight);
-                raise(&mut self.nanoseconds, nanoseconds);
-                if weight >= LARGE && self.fastest.is_none_or(|fastest| rate((nanoseconds, weight)) < rate(fastest)) {
-                    self.fastest = Some((nanoseconds, weight));
+            Time::Exactly => {
+                raise(&mut self.timed, all);
+                raise(&mut self.nanoseconds, shares.sum);
+                if weight >= LARGE && self.fastest.is_none_or(|fastest| rate((least, weight)) < rate(fastest)) {
+                    self.fastest = Some((least, weight));
                 }
             }
-            Time::AtMost(nanoseconds) => {
-                raise(&mut self.untimed, weight);
-                raise(&mut self.bounded, weight);
-                raise(&mut self.most_nanoseconds, nanoseconds);
+            Time::AtMost => {
+                raise(&mut self.untimed, all);
+                raise(&mut self.bounded, all);
+                raise(&mut self.most_nanoseconds, shares.sum);
             }
-            Time::Unknown => raise(&mut self.untimed, weight),
+            Time::Unknown => raise(&mut self.untimed, all),
         }
     }
 
@@ -78,6 +96,10 @@ fn rate((nanoseconds, weight): (u64, u64)) -> f64 {
 mod tests {
     use super::*;
 
+    fn once(share: u64) -> Shares {
+        Shares { count: 1, sum: share, least: share }
+    }
+
     fn cost(timed: (u64, u64), untimed: u64) -> Cost {
         Cost { timed: timed.0, nanoseconds: timed.1, untimed, ..Cost::default() }
     }
@@ -96,10 +118,10 @@ mod tests {
     #[test]
     fn a_kernels_copies_go_at_the_fastest_rate_and_take_no_longer_than_its_call() {
         let mut all = Cost::default();
-        [Time::Exactly(9 * LARGE), Time::Exactly(2 * LARGE)].into_iter().for_each(|time| all.add(LARGE, time));
+        [9 * LARGE, 2 * LARGE].into_iter().for_each(|time| all.add(LARGE, Time::Exactly, once(time)));
         let saved = |call: u64| {
             let mut own = Cost::default();
-            own.add(1000, Time::AtMost(call));
+            own.add(1000, Time::AtMost, once(call));
             own.saving(1000, 1000, &all).nanoseconds
         };
         assert_eq!([saved(50_000), saved(700)], [2000, 700]);

@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Check, Copies, Draft, Step, Wording};
-use crate::model::{Call, Change, ClauseKey, Direction, Entry, Model, Origin};
+use crate::model::{Call, Change, ClauseKey, Direction, Entry, Model, Origin, launch_number, total};
 use cost::Cost;
 use timing::Timing;
 use traffic::Traffic;
@@ -24,6 +24,7 @@ const MOST_DOWNLOADS: usize = 4096;
 struct LastCopy {
     span: (u64, u64),
     direction: Direction,
+    #[serde(serialize_with = "launch_number")]
     launches: u64,
     digest: Option<u64>,
 }
@@ -38,6 +39,7 @@ pub(super) struct Waste {
     /// The target, source and size of each copy by address to the host since device memory may last have changed.
     downloads: FxHashSet<(u64, u64, u64)>,
     timing: Timing,
+    #[serde(serialize_with = "total")]
     all_copies: Cost,
 }
 
@@ -47,11 +49,18 @@ impl Waste {
     }
 
     /// `mapping` is the clause whose mapping the copy begins or ends.
-    fn moved(&mut self, call: &Call, index: usize, direction: Direction, mapping: Option<ClauseKey>) -> &mut Traffic {
+    fn moved(
+        &mut self,
+        step: &Step,
+        call: &Call,
+        index: usize,
+        direction: Direction,
+        mapping: Option<ClauseKey>,
+    ) -> &mut Traffic {
         self.timing.add(call, Some((call.origin(index).key(), call.items[index].size)), mapping);
         let traffic = self.traffic(call.origin(index), call.request.device);
         let amount = if direction == Direction::ToDevice { &mut traffic.to_device } else { &mut traffic.from_device };
-        amount.add(call.items[index].size);
+        amount.add(step.model.weight(), call.items[index].size);
         traffic
     }
 
@@ -73,9 +82,10 @@ impl Waste {
                 *last = now;
             }
         }
-        let traffic = self.moved(call, index, direction, (call.request.op != Op::UPDATE).then(|| entry.mapped.key()));
+        let traffic =
+            self.moved(step, call, index, direction, (call.request.op != Op::UPDATE).then(|| entry.mapped.key()));
         if idle {
-            traffic.idle.add(call.items[index].size);
+            traffic.idle.add(step.model.weight(), call.items[index].size);
         }
     }
 
@@ -90,20 +100,20 @@ impl Waste {
         if direction == Direction::ToDevice && before.digest == Some(digest) {
             let traffic = self.traffic(call.origin(index), entry.device);
             if before.direction == Direction::FromDevice { &mut traffic.round_trips } else { &mut traffic.idle }
-                .add(item.size);
+                .add(step.model.weight(), item.size);
         }
     }
 
-    fn copied_by_address(&mut self, call: &Call, index: usize, item: &Item) {
+    fn copied_by_address(&mut self, step: &Step, call: &Call, index: usize, item: &Item) {
         match (item.flags.contains(ItemFlags::TO), item.flags.contains(ItemFlags::FROM)) {
             (false, true) => {
                 let is_known = !self.downloads.insert((item.address, item.other, item.size));
-                let traffic = self.moved(call, index, Direction::FromDevice, None);
+                let traffic = self.moved(step, call, index, Direction::FromDevice, None);
                 if is_known && !item.flags.contains(ItemFlags::LOOSE) {
-                    traffic.idle.add(item.size);
+                    traffic.idle.add(step.model.weight(), item.size);
                 }
             }
-            (true, false) => _ = self.moved(call, index, Direction::ToDevice, None),
+            (true, false) => _ = self.moved(step, call, index, Direction::ToDevice, None),
             _ => {}
         }
     }
@@ -125,12 +135,12 @@ impl Check for Waste {
                     self.copied(step, call, *item, entry, *direction)
                 }
                 Change::Mapped { entry, .. } if !entry.descriptor && !entry.found => {
-                    self.traffic(entry.mapped, entry.device).mapped((entry.host, entry.size));
+                    self.traffic(entry.mapped, entry.device).mapped(step.model.weight(), (entry.host, entry.size));
                     self.timing.add(call, None, Some(entry.mapped.key()));
                 }
                 // A pool is made for being allocated from in a loop.
                 Change::Allocated { block } if !block.found && block.memory != Memory::STREAM_ORDERED => {
-                    self.traffic(block.allocated, block.device).allocated(block.size);
+                    self.traffic(block.allocated, block.device).allocated(step.model.weight(), block.size);
                     self.timing.add(call, None, Some(block.allocated.key()));
                 }
                 Change::Freed { block } => {
@@ -151,7 +161,7 @@ impl Check for Waste {
                         && self.last_exposure < entry.mapped.event
                         && step.succeeded().is_some()
                     {
-                        self.traffic(entry.mapped, entry.device).unused.add(entry.size);
+                        self.traffic(entry.mapped, entry.device).unused.add(step.model.weight(), entry.size);
                     }
                 }
                 _ => {}
@@ -171,7 +181,7 @@ impl Check for Waste {
                 }
                 if request.op == Op::COPY {
                     let data = items.iter().enumerate().filter(|(_, item)| item.role == Role::DATA);
-                    data.for_each(|(index, item)| self.copied_by_address(call, index, item));
+                    data.for_each(|(index, item)| self.copied_by_address(step, call, index, item));
                 }
             }
             Payload::Outcome(..) => self.share_out_time(step, call),

@@ -4,7 +4,7 @@ use protocol::event::{Op, RequestFlags};
 use serde::{Deserialize, Serialize};
 
 use super::Waste;
-use super::cost::{OVERHEAD, Time};
+use super::cost::{OVERHEAD, Shares, Time};
 use crate::checks::Step;
 use crate::model::{Call, ClauseKey};
 
@@ -63,25 +63,25 @@ impl Waste {
         devices.extend(is_first.then_some(call.request.device));
         let is_timed = !is_first && (op == Op::ALLOCATE || op != Op::KERNEL && !was_busy && !is_queued);
 
-        let elapsed = step.event.time.saturating_sub(call.time);
+        let time = match (is_timed, is_queued) {
+            (true, _) => Time::Exactly,
+            (false, false) => Time::AtMost,
+            (false, true) => Time::Unknown,
+        };
         let own = || pending.iter().filter(|work| work.call == call.event);
         let total = own().map(Work::weight).fold(0, u64::saturating_add);
         for work in own() {
-            let share = (elapsed as f64 * (work.weight() as f64 / total as f64)) as u64;
-            let time = match (is_timed, is_queued) {
-                (true, _) => Time::Exactly(share),
-                (false, false) => Time::AtMost(share),
-                (false, true) => Time::Unknown,
-            };
+            let (fraction, mut shares) = (work.weight() as f64 / total as f64, Shares::NONE);
+            step.each_duration(call, |elapsed| shares.add((elapsed as f64 * fraction) as u64));
             if let Some(traffic) = work.copy.and_then(|(clause, _)| self.traffic.get_mut(&clause)) {
-                traffic.nanoseconds = traffic.nanoseconds.saturating_add(if op == Op::KERNEL { 0 } else { share });
-                self.all_copies.add(work.weight(), time);
+                traffic.nanoseconds = traffic.nanoseconds.saturating_add(if op == Op::KERNEL { 0 } else { shares.sum });
+                self.all_copies.add(work.weight(), time, shares);
                 if work.mapping.is_none() {
-                    traffic.copying.add(work.weight(), time);
+                    traffic.copying.add(work.weight(), time, shares);
                 }
             }
             if let Some(traffic) = work.mapping.and_then(|clause| self.traffic.get_mut(&clause)) {
-                traffic.mapping.add(work.weight(), time);
+                traffic.mapping.add(work.weight(), time, shares);
             }
         }
         pending.retain(|work| work.call != call.event);

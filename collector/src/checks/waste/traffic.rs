@@ -4,18 +4,21 @@ use serde::{Deserialize, Serialize};
 
 use super::cost::Cost;
 use crate::checks::Copies;
-use crate::model::Origin;
+use crate::model::{Origin, total};
 
 /// How often, and how much.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Amount {
+    #[serde(serialize_with = "total")]
     pub times: u64,
+    #[serde(serialize_with = "total")]
     pub bytes: u64,
 }
 
 impl Amount {
-    pub fn add(&mut self, bytes: u64) {
-        (self.times, self.bytes) = (self.times.saturating_add(1), self.bytes.saturating_add(bytes));
+    pub fn add(&mut self, times: u64, bytes: u64) {
+        self.times = self.times.saturating_add(times);
+        self.bytes = self.bytes.saturating_add(bytes.saturating_mul(times));
     }
 }
 
@@ -26,11 +29,15 @@ pub(super) struct Traffic {
     pub to_device: Amount,
     pub from_device: Amount,
     /// Spent in its calls, shared out by bytes. A kernel's own copies cannot be told from the kernel, and have none.
+    #[serde(serialize_with = "total")]
     pub nanoseconds: u64,
     /// Of its copies that neither begin nor end a mapping.
+    #[serde(serialize_with = "total")]
     pub copying: Cost,
     /// Of all that begins and ends its mappings, on whichever line they end.
+    #[serde(serialize_with = "total")]
     pub mapping: Cost,
+    #[serde(serialize_with = "total")]
     pub mapped_bytes: u64,
     /// Its mappings end with a copy to the host.
     pub is_copied_back: bool,
@@ -57,11 +64,11 @@ impl Traffic {
     }
 
     #[inline]
-    pub fn mapped(&mut self, range: (u64, u64)) {
-        self.mapped_bytes = self.mapped_bytes.saturating_add(range.1);
+    pub fn mapped(&mut self, times: u64, range: (u64, u64)) {
+        self.mapped_bytes = self.mapped_bytes.saturating_add(range.1.saturating_mul(times));
         let previous = std::mem::replace(&mut self.last_mapped, range);
         if previous == range {
-            return self.remaps.add(range.1);
+            return self.remaps.add(times, range.1);
         }
         let earlier = &mut self.earlier_mapped;
         let known = earlier.iter().position(|&earlier| earlier == range);
@@ -69,15 +76,15 @@ impl Traffic {
         earlier.copy_within(..kept, 1);
         earlier[0] = previous;
         if let Some(age) = known {
-            self.remaps.add(range.1);
+            self.remaps.add(times, range.1);
             self.other_buffers = self.other_buffers.max(age as u64 + 1);
         }
     }
 
-    pub fn allocated(&mut self, size: u64) {
-        self.mapped_bytes = self.mapped_bytes.saturating_add(size);
+    pub fn allocated(&mut self, times: u64, size: u64) {
+        self.mapped_bytes = self.mapped_bytes.saturating_add(size.saturating_mul(times));
         if self.freed.take() == Some(size) {
-            self.remaps.add(size);
+            self.remaps.add(times, size);
         }
     }
 

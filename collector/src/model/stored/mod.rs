@@ -55,7 +55,7 @@ records! {
         order: HappensBefore,
         #[serde(default)]
         first_requests: Vec<Origin>,
-    } without is_latent, changes, closed, placements;
+    } without is_latent, repeats, changes, closed, placements;
 
     DeviceRecord for DeviceInfo { device: Device, name: String, identity: String, };
 
