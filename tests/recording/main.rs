@@ -6,6 +6,7 @@ mod failures;
 mod format;
 mod gaps;
 mod jobs;
+mod large_table;
 mod overwritten;
 mod run;
 mod runs;

@@ -16,6 +16,7 @@ use protocol::event::{Event, Op, Payload, ProcessFlags, Status};
 use crate::checks::{self, Checks, Inherited, Repeats, Step, Wording};
 use crate::model::Model;
 pub(crate) use checkpoint::Checkpoint;
+pub use checkpoint::CheckpointWriter;
 pub use folding::Folder;
 
 #[derive(Clone, Default)]

@@ -41,10 +41,10 @@ impl Model {
     fn begin_data(&mut self, table: usize, call: &mut Call, index: usize, previous: Option<u64>) -> Option<u64> {
         let (item, op) = (call.items[index], call.request.op);
         let maps = matches!(op, Op::ENTER | Op::REGION_BEGIN | Op::KERNEL | Op::ASSOCIATE | Op::DECLARE);
-        let mut met = self.tables[table].entries.last_overlapping_mut(item).map(|entry| *entry);
+        let mut met = self.tables[table].entries.last_overlapping(item).copied();
         if let Some(entry) = met.filter(|entry| self.is_disproved(call, &item, entry)) {
             self.unmap(table, entry.host, None);
-            met = self.tables[table].entries.last_overlapping_mut(item).map(|entry| *entry);
+            met = self.tables[table].entries.last_overlapping(item).copied();
         }
         if met.is_none() && item.flags.contains(ItemFlags::WAS_PRESENT) && self.open.is_empty() && item.size != 0 {
             met = Some(self.adopt(table, call, index));

@@ -102,10 +102,12 @@ impl Entry {
 }
 
 impl Span for Entry {
+    #[inline]
     fn start(&self) -> u64 {
         self.host
     }
 
+    #[inline]
     fn size(&self) -> u64 {
         self.size
     }

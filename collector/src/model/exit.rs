@@ -142,10 +142,10 @@ impl Model {
 
     fn locate(&mut self, table: usize, call: &Call, seen: &Observed) {
         let Some(item) = call.items.get(seen.item as usize).filter(|item| item.role != Role::ATTACH) else { return };
-        let Some(entry) = self.tables[table].entries.last_overlapping_mut((item.address, 1)) else { return };
-        let device_address = seen.device_address.wrapping_sub(item.address.wrapping_sub(entry.host));
-        if entry.device_address != device_address {
-            entry.device_address = device_address;
+        let device_address = |entry: &Entry| seen.device_address.wrapping_sub(item.address.wrapping_sub(entry.host));
+        let is_elsewhere = |entry: &Entry| entry.device_address != device_address(entry);
+        if let Some(entry) = self.tables[table].entries.last_overlapping_mut_if((item.address, 1), is_elsewhere) {
+            entry.device_address = device_address(entry);
             let entry = *entry;
             self.place(&entry);
         }
@@ -160,7 +160,7 @@ impl Model {
         }
         // What a kernel is said to have had may have been asked for while it ran.
         let settled = call.request.op != Op::KERNEL;
-        match self.tables[table].entries.last_overlapping_mut(*item) {
+        match self.tables[table].entries.last_overlapping(*item) {
             Some(entry) if seen.device_address == 0 && entry.contains(item.address) => {
                 let (host, by) = (entry.host, (entry.mapped.event != call.event).then(|| call.origin(index)));
                 self.unmap(table, host, by);

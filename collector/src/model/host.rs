@@ -15,10 +15,12 @@ pub struct Object {
 }
 
 impl Span for Object {
+    #[inline]
     fn start(&self) -> u64 {
         self.start
     }
 
+    #[inline]
     fn size(&self) -> u64 {
         self.size
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use protocol::event::{ItemFlags, Memory, Observed, Op, Role};
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Change, Entry, Model, Origin, RangeMap, Shadow, Slot, Span, TableId};
+use super::{Call, Change, Content, Entry, Model, Origin, RangeMap, Shadow, Slot, Span, TableId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Block {
@@ -29,10 +29,12 @@ impl Block {
 }
 
 impl Span for Block {
+    #[inline]
     fn start(&self) -> u64 {
         self.address
     }
 
+    #[inline]
     fn size(&self) -> u64 {
         self.size
     }
@@ -53,28 +55,33 @@ pub struct DeviceMemory {
 }
 
 const MOST_FREED: usize = 1 << 15;
+const MOST_SEARCHED: usize = 1024;
 
 /// Where an entry lies on its device.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Placement {
-    span: (u64, u64),
-    table: TableId,
-    host: u64,
+pub(crate) struct Placement {
+    pub address: u64,
+    pub size: u64,
+    pub table: TableId,
+    pub host: u64,
 }
 
 impl Placement {
     pub(super) fn of(entry: &Entry) -> Option<Self> {
-        Some(Self { span: entry.on_device()?, table: TableId::of(entry), host: entry.host })
+        let (address, size) = entry.on_device()?;
+        Some(Self { address, size, table: TableId::of(entry), host: entry.host })
     }
 }
 
 impl Span for Placement {
+    #[inline]
     fn start(&self) -> u64 {
-        self.span.0
+        self.address
     }
 
+    #[inline]
     fn size(&self) -> u64 {
-        self.span.1
+        self.size
     }
 }
 
@@ -93,6 +100,17 @@ impl Model {
             let mut placements = RangeMap::default();
             self.entries().filter_map(Placement::of).for_each(|placement| placements.replace(placement));
             self.placements = Some(placements);
+        }
+    }
+
+    /// A view asks where each pointer leads, and without the index one that is not attached costs a search of all entries.
+    pub fn index_for_views(&mut self) {
+        let is_large = self.tables.iter().map(|table| table.entries.len()).sum::<usize>() > MOST_SEARCHED;
+        let shadows = || self.tables.iter().map(|table| &table.pointers).chain([&self.memory.pointers]);
+        let goes_by_address =
+            |(_, slot): (u64, &Slot)| !matches!(slot.content, Content::Attached { .. } | Content::Unattached { .. });
+        if is_large && self.placements.is_none() && shadows().any(|shadow| shadow.iter().any(goes_by_address)) {
+            self.index_placements();
         }
     }
 

@@ -11,6 +11,7 @@ mod host;
 mod image;
 mod memory;
 mod order;
+mod paged;
 mod process;
 mod queries;
 mod range_map;
@@ -39,9 +40,8 @@ use range_map::RangeMap;
 pub use range_map::Span;
 pub(crate) use removed::Removal;
 use removed::RemovedEntries;
-use shadow::Shadow;
-pub(crate) use shadow::{Content, Slot};
-pub(crate) use stored::{Schema, Stored};
+pub(crate) use shadow::{Content, Shadow, Slot};
+pub(crate) use stored::{Schema, Stored, Watch};
 pub use target::{Holder, Target};
 
 /// More devices than any machine has: only a damaged trace gets here.

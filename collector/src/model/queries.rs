@@ -26,7 +26,7 @@ impl Model {
     }
 
     /// By device, then by host address.
-    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+    pub fn entries(&self) -> impl DoubleEndedIterator<Item = &Entry> {
         self.tables.iter().flat_map(|table| table.entries.iter())
     }
 

@@ -1,15 +1,17 @@
 //! Things that each cover a range of addresses, none overlapping another.
 
-use std::collections::BTreeMap;
+use super::paged::{Keyed, Paged};
 
 pub trait Span {
     fn start(&self) -> u64;
     fn size(&self) -> u64;
 
+    #[inline]
     fn end(&self) -> u64 {
         self.start().saturating_add(self.size())
     }
 
+    #[inline]
     fn contains(&self, address: u64) -> bool {
         address.wrapping_sub(self.start()) < self.size()
     }
@@ -19,6 +21,7 @@ pub trait Span {
     }
 
     /// An empty `other` counts as its first byte.
+    #[inline]
     fn overlaps(&self, other: &impl Span) -> bool {
         self.contains(other.start()) || other.contains(self.start())
     }
@@ -26,31 +29,49 @@ pub trait Span {
 
 /// A start and a size.
 impl Span for (u64, u64) {
+    #[inline]
     fn start(&self) -> u64 {
         self.0
     }
 
+    #[inline]
     fn size(&self) -> u64 {
         self.1
     }
 }
 
 impl Span for protocol::event::Item {
+    #[inline]
     fn start(&self) -> u64 {
         self.address
     }
 
+    #[inline]
     fn size(&self) -> u64 {
         self.size
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct RangeMap<T>(pub(super) BTreeMap<u64, T>);
+impl<T: Span + Copy> Keyed for T {
+    #[inline]
+    fn key(&self) -> u64 {
+        self.start()
+    }
+}
+
+/// Copies share their memory. Only the methods that write, or lend a value for writing, take a page out of that.
+#[derive(Clone, Debug)]
+pub struct RangeMap<T>(pub(super) Paged<T>);
 
 impl<T> Default for RangeMap<T> {
     fn default() -> Self {
-        Self(BTreeMap::new())
+        Self(Paged::default())
+    }
+}
+
+impl<T: Span + Copy + PartialEq> PartialEq for RangeMap<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
     }
 }
 
@@ -58,51 +79,64 @@ fn last_byte(span: &impl Span) -> u64 {
     span.start().saturating_add(span.size().saturating_sub(1))
 }
 
-impl<T: Span> RangeMap<T> {
+impl<T: Span + Copy> RangeMap<T> {
     pub fn len(&self) -> usize {
         self.0.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.len() == 0
     }
 
     /// In address order.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &T> {
-        self.0.values()
+        self.0.iter()
     }
 
+    #[inline]
     pub fn at(&self, address: u64) -> Option<&T> {
-        self.0.range(..=address).next_back().map(|(_, value)| value).filter(|value| value.contains(address))
+        self.0.floor(address).filter(|value| value.contains(address))
     }
 
     /// From the highest address down.
+    #[inline]
     pub fn overlapping(&self, span: impl Span) -> impl Iterator<Item = &T> {
-        self.0.range(..=last_byte(&span)).rev().map(|(_, value)| value).take_while(move |value| value.overlaps(&span))
+        self.0.down_from(last_byte(&span)).take_while(move |value| value.overlaps(&span))
     }
 
     pub(crate) fn overlapping_mut(&mut self, span: impl Span) -> impl Iterator<Item = &mut T> {
-        let below = self.0.range_mut(..=last_byte(&span)).rev();
-        below.map(|(_, value)| value).take_while(move |value| value.overlaps(&span))
+        self.0.down_from_mut(last_byte(&span), move |value| value.overlaps(&span))
     }
 
     /// The highest one that overlaps `span`. Nearly every request names the start of an entry.
     #[inline]
-    pub(crate) fn last_overlapping_mut(&mut self, span: impl Span) -> Option<&mut T> {
-        self.overlapping_mut(span).next()
+    pub(crate) fn last_overlapping(&self, span: impl Span) -> Option<&T> {
+        self.0.floor(last_byte(&span)).filter(|value| value.overlaps(&span))
     }
 
+    #[inline]
+    pub(crate) fn last_overlapping_mut(&mut self, span: impl Span) -> Option<&mut T> {
+        self.last_overlapping_mut_if(span, |_| true)
+    }
+
+    #[inline]
+    pub(crate) fn last_overlapping_mut_if(&mut self, span: impl Span, wanted: impl Fn(&T) -> bool) -> Option<&mut T> {
+        self.0.floor_mut(last_byte(&span), |value| value.overlaps(&span) && wanted(value))
+    }
+
+    #[inline]
     pub(crate) fn starting_at_mut(&mut self, start: u64) -> Option<&mut T> {
-        self.0.get_mut(&start)
+        self.0.get_mut(start)
     }
 
     pub(crate) fn after(&self, start: u64) -> impl Iterator<Item = &T> {
-        self.0.range(start.saturating_add(1)..).map(|(_, value)| value)
+        self.0.up_from(start.saturating_add(1))
     }
 
     /// The caller knows that nothing is in the way.
+    #[inline]
     pub(crate) fn insert(&mut self, value: T) {
-        self.0.insert(value.start(), value);
+        self.0.insert(value);
     }
 
     /// Drops whatever is in the way.
@@ -111,20 +145,18 @@ impl<T: Span> RangeMap<T> {
         self.insert(value);
     }
 
+    #[inline]
     pub(crate) fn remove(&mut self, start: u64) -> Option<T> {
-        self.0.remove(&start)
+        self.0.remove(start)
     }
 
     pub(crate) fn clear(&mut self, span: (u64, u64)) {
-        loop {
-            let Some(start) = self.overlapping(span).next().map(Span::start) else { return };
-            if self.0.remove(&start).is_none() {
-                return;
-            }
+        while let Some(start) = self.last_overlapping(span).map(Span::start) {
+            self.0.remove(start);
         }
     }
 
-    pub(crate) fn retain(&mut self, mut keep: impl FnMut(&T) -> bool) {
-        self.0.retain(|_, value| keep(value));
+    pub(crate) fn retain(&mut self, keep: impl FnMut(&T) -> bool) {
+        self.0.retain(keep);
     }
 }

@@ -17,7 +17,7 @@ pub struct Removal {
 pub struct RemovedEntries(pub(super) FxHashMap<(TableId, u64), Removal>);
 
 impl RemovedEntries {
-    const MOST: usize = 1 << 14;
+    pub(super) const MOST: usize = 1 << 14;
     /// What survives a clear-out, so that a busy loop cannot push out a removal that happened once, long ago.
     const KEPT_PER_SITE: usize = 64;
 

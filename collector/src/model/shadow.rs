@@ -1,10 +1,9 @@
 //! The pointers that we know to be in device memory. Kernels write pointers too, so each is only a suspect.
 
-use std::collections::BTreeMap;
-
 use protocol::event::{Item, ItemFlags, Pointer, Storage};
 use serde::{Deserialize, Serialize};
 
+use super::paged::{Keyed, Paged};
 use super::{Entry, Origin, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,15 +34,28 @@ pub struct Slot {
     pub attachments: u32,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Word {
+    pub address: u64,
+    pub slot: Slot,
+}
+
+impl Keyed for Word {
+    #[inline]
+    fn key(&self) -> u64 {
+        self.address
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Shadow(pub(super) BTreeMap<u64, Slot>);
+pub struct Shadow(pub(super) Paged<Word>);
 
 impl Shadow {
     /// Uploaded words past this many are not followed, so that an array of addresses cannot exhaust memory.
     const MOST_UPLOADED: usize = 1 << 20;
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.0.len() == 0
     }
 
     pub(super) fn len(&self) -> usize {
@@ -55,27 +67,42 @@ impl Shadow {
     }
 
     pub fn get(&self, address: u64) -> Option<&Slot> {
-        self.0.get(&address)
+        self.0.get(address).map(|word| &word.slot)
+    }
+
+    fn get_mut(&mut self, address: u64) -> Option<&mut Slot> {
+        self.0.get_mut(address).map(|word| &mut word.slot)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (u64, &Slot)> {
-        self.0.iter().map(|(&address, slot)| (address, slot))
+        self.0.iter().map(|word| (word.address, &word.slot))
     }
 
+    #[inline]
     pub fn within(&self, span: (u64, u64)) -> impl Iterator<Item = (u64, &Slot)> {
-        self.0.range(span.start()..span.end()).map(|(&address, slot)| (address, slot))
+        self.between(span.start(), span.end())
+    }
+
+    #[inline]
+    fn between(&self, start: u64, end: u64) -> impl Iterator<Item = (u64, &Slot)> {
+        self.0.up_from(start).take_while(move |word| word.address < end).map(|word| (word.address, &word.slot))
+    }
+
+    #[inline]
+    fn first_between(&self, start: u64, end: u64) -> Option<(u64, Slot)> {
+        self.between(start, end).next().map(|(address, slot)| (address, *slot))
     }
 
     pub(super) fn insert(&mut self, address: u64, slot: Slot) {
         if !self.is_full() {
-            self.0.insert(address, slot);
+            self.0.insert(Word { address, slot });
         }
     }
 
     #[inline]
     pub(super) fn forget(&mut self, span: &impl Span) {
-        while let Some((&address, _)) = self.0.range(span.start()..span.end()).next() {
-            self.0.remove(&address);
+        while let Some((address, _)) = self.first_between(span.start(), span.end()) {
+            self.0.remove(address);
         }
     }
 
@@ -83,18 +110,19 @@ impl Shadow {
     #[inline]
     pub(super) fn overwrite(&mut self, span: &impl Span, by: Origin, keep_attached: bool) {
         let mut from = span.start();
-        while let Some((&address, slot)) = self.0.range_mut(from..span.end()).next() {
+        while let Some((address, mut slot)) = self.first_between(from, span.end()) {
             from = address + 1;
             match slot.content {
                 Content::Attached { .. } if keep_attached => continue,
                 Content::Attached { .. } => slot.content = Content::Overwritten { attached: slot.written },
                 Content::Overwritten { .. } => {}
                 Content::Uploaded { .. } | Content::Detached | Content::Unattached { .. } => {
-                    self.0.remove(&address);
+                    self.0.remove(address);
                     continue;
                 }
             }
             (slot.written, slot.offset) = (by, address - span.start());
+            self.0.insert(Word { address, slot });
         }
     }
 
@@ -102,7 +130,7 @@ impl Shadow {
         let address = start.wrapping_add(pointer.offset);
         let (value, reach, offset) = (pointer.value, pointer.reach, pointer.offset);
         let content = Content::Uploaded { storage: pointer.storage };
-        match self.0.get_mut(&address) {
+        match self.get_mut(address) {
             // The runtime attaches after it copies, or leaves the attachment alone.
             Some(Slot { content: Content::Attached { .. }, .. }) => {}
             Some(slot @ Slot { content: Content::Overwritten { .. }, .. }) if pointer.storage != Storage::UNKNOWN => {
@@ -121,7 +149,7 @@ impl Shadow {
         let content = Content::Attached { target_mapped: target.mapped.event, device_address };
         let fresh =
             Slot { value, reach: target.end().saturating_sub(value), content, written: by, offset: 0, attachments: 0 };
-        let slot = self.0.entry(address).or_insert(fresh);
+        let mut slot = self.get(address).copied().unwrap_or(fresh);
         let remapped =
             matches!(slot.content, Content::Attached { target_mapped, .. } if target_mapped != target.mapped.event);
         if item.flags.contains(ItemFlags::ALWAYS) && (slot.value != value || remapped) {
@@ -129,16 +157,17 @@ impl Shadow {
         }
         let writes = !counted || slot.attachments == 0;
         if writes {
-            *slot = Slot { attachments: slot.attachments, ..fresh };
+            slot = Slot { attachments: slot.attachments, ..fresh };
         }
         slot.attachments = slot.attachments.saturating_add(counted.into());
+        self.0.insert(Word { address, slot });
         writes
     }
 
     pub(super) fn fail_to_attach(&mut self, item: &Item, by: Origin) {
-        if self.0.get(&item.address).is_none_or(|slot| slot.attachments == 0) {
+        if self.get(item.address).is_none_or(|slot| slot.attachments == 0) {
             let content = Content::Unattached { managed: item.flags.contains(ItemFlags::IGNORED) };
-            let reach = self.0.get(&item.address).map_or(0, |slot| slot.reach);
+            let reach = self.get(item.address).map_or(0, |slot| slot.reach);
             self.insert(
                 item.address,
                 Slot { value: item.other, reach, content, written: by, offset: 0, attachments: 0 },
@@ -150,18 +179,18 @@ impl Shadow {
     pub(super) fn skip_attach(&mut self, item: &Item, by: Origin) {
         let is_host_address =
             |slot: &Slot| matches!(slot.content, Content::Uploaded { storage } if storage != Storage::UNKNOWN);
-        if self.0.get(&item.address).is_none_or(is_host_address) {
+        if self.get(item.address).is_none_or(is_host_address) {
             self.fail_to_attach(item, by);
         }
     }
 
     pub(super) fn has_attached(&self, span: &impl Span) -> bool {
-        self.0.range(span.start()..span.end()).any(|(_, slot)| matches!(slot.content, Content::Attached { .. }))
+        self.between(span.start(), span.end()).any(|(_, slot)| matches!(slot.content, Content::Attached { .. }))
     }
 
     /// Whether the pointer went back to its host value.
     pub(super) fn detach(&mut self, address: u64, by: Origin, all: bool) -> bool {
-        let Some(slot) = self.0.get_mut(&address).filter(|slot| slot.attachments > 0) else { return false };
+        let Some(slot) = self.get_mut(address).filter(|slot| slot.attachments > 0) else { return false };
         slot.attachments = if all { 0 } else { slot.attachments - 1 };
         if slot.attachments == 0 {
             (slot.content, slot.written, slot.offset) = (Content::Detached, by, 0);

@@ -14,6 +14,7 @@ pub enum Holder {
 }
 
 impl Holder {
+    #[inline]
     pub fn origin(&self) -> &Origin {
         match self {
             Self::Entry(entry) => &entry.mapped,
@@ -21,6 +22,7 @@ impl Holder {
         }
     }
 
+    #[inline]
     pub fn device(&self) -> i32 {
         match self {
             Self::Entry(entry) => entry.device,
@@ -37,6 +39,7 @@ impl Holder {
     }
 
     /// The addresses under which its pointers are shadowed.
+    #[inline]
     pub fn shadowed(&self) -> (u64, u64) {
         match self {
             Self::Entry(entry) => (entry.host, entry.size),
@@ -102,17 +105,24 @@ impl Model {
         }
     }
 
+    /// The live entry that an attached pointer inside `holder` leads to.
+    #[inline]
+    pub(crate) fn attached_entry(&self, holder: &Holder, slot: &Slot) -> Option<&Entry> {
+        let Content::Attached { target_mapped, device_address } = slot.content else { return None };
+        let same_place = |entry: &Entry| entry.on_device().is_some_and(|copy| copy.contains(device_address));
+        let now = self.table(TableId::new(slot.written.api, holder.device()))?.entries.at(slot.value);
+        now.filter(|entry| entry.mapped.event == target_mapped || same_place(entry))
+    }
+
     /// What a pointer inside `holder` leads to.
     pub(crate) fn target_of(&self, holder: &Holder, slot: &Slot) -> Target {
         match slot.content {
             Content::Uploaded { storage } => self.target_of_word(slot.value, storage),
             Content::Overwritten { .. } | Content::Detached => self.target_of_word(slot.value, Storage::HEAP),
             Content::Unattached { .. } => Target::Host,
-            Content::Attached { target_mapped, device_address } => {
+            Content::Attached { target_mapped, .. } => {
                 let id = TableId::new(slot.written.api, holder.device());
-                let same_place = |entry: &Entry| entry.on_device().is_some_and(|copy| copy.contains(device_address));
-                let now = self.table(id).and_then(|table| table.entries.at(slot.value));
-                if let Some(entry) = now.filter(|entry| entry.mapped.event == target_mapped || same_place(entry)) {
+                if let Some(entry) = self.attached_entry(holder, slot) {
                     return Target::Live(Holder::Entry(*entry));
                 }
                 let was = |entry: &Entry| entry.mapped.event == target_mapped && entry.contains(slot.value);

@@ -6,7 +6,7 @@ use protocol::trace::{Identity, Moment};
 
 use super::sink::Sink;
 use super::sources::HeldSources;
-use crate::analysis::Folder;
+use crate::analysis::{CheckpointWriter, Folder};
 
 /// Replaying this many events is what a seek costs.
 const EVENTS_PER_CHECKPOINT: u64 = 1 << 18;
@@ -38,9 +38,13 @@ pub(super) struct Recording {
 #[derive(Default)]
 struct Checkpoint {
     event: u64,
-    state_bytes: u64,
     stored_bytes: u64,
     sink_bytes: u64,
+    writer: CheckpointWriter,
+    /// The event of this checkpoint or of the last increment to it. None if one of them did not reach the trace.
+    model_event: Option<u64>,
+    /// When it was last asked whether an increment is due, which takes a look at every page.
+    asked: u64,
 }
 
 impl Recording {
@@ -160,6 +164,8 @@ impl Recording {
         }
         if self.introduced && self.checkpoint_is_due(sink) {
             self.save_checkpoint(sink);
+        } else if !self.broken && self.analysis.events() - self.checkpoint.asked >= EVENTS_PER_CHECKPOINT {
+            self.save_increment(sink);
         }
     }
 
@@ -188,7 +194,7 @@ impl Recording {
     fn checkpoint_is_due(&self, sink: &Sink) -> bool {
         let last = &self.checkpoint;
         let events = self.analysis.events() - last.event;
-        let for_seeking = events >= EVENTS_PER_CHECKPOINT.max(last.state_bytes);
+        let for_seeking = events >= EVENTS_PER_CHECKPOINT.max(last.writer.events_for_whole());
         let for_trimming = sink.event_bytes - last.sink_bytes >= sink.checkpoint_spacing.max(last.stored_bytes);
         for_seeking || events > 0 && (for_trimming || self.broken && sink.is_flowing())
     }
@@ -203,7 +209,7 @@ impl Recording {
                 if shed {
                     self.analysis.settled_mut().shed();
                 }
-                let state = self.analysis.settled().checkpoint(&self.catalog);
+                let state = self.checkpoint.writer.whole(self.analysis.settled(), &self.catalog);
                 state_bytes = state.len() as u64;
                 let chunk = encoder.checkpoint(self.stream, event, &state)?;
                 if chunk.header().bytes() <= room || std::mem::replace(&mut shed, true) {
@@ -212,7 +218,21 @@ impl Recording {
             }
         });
         self.broken &= stored.is_none();
-        let stored_bytes = stored.unwrap_or(state_bytes);
-        self.checkpoint = Checkpoint { event, state_bytes, stored_bytes, sink_bytes: sink.event_bytes };
+        let last = &mut self.checkpoint;
+        (last.event, last.asked, last.model_event) = (event, event, stored.map(|_| event));
+        (last.stored_bytes, last.sink_bytes) = (stored.unwrap_or(state_bytes), sink.event_bytes);
+    }
+
+    /// Keeps seeks short where checkpoints are far apart, once the events since the last have paid for it.
+    fn save_increment(&mut self, sink: &mut Sink) {
+        let (model, last) = (self.analysis.settled().model(), &mut self.checkpoint);
+        last.asked = model.events;
+        let is_whole_near = model.events - last.event + EVENTS_PER_CHECKPOINT / 2 >= last.writer.events_for_whole();
+        let is_paid_for = |event| model.events - event >= last.writer.events_for_increment(model);
+        if !is_whole_near && last.model_event.is_some_and(is_paid_for) {
+            let stored =
+                sink.write(|encoder| encoder.increment(self.stream, model.events, &last.writer.increment(model)));
+            last.model_event = stored.map(|_| model.events);
+        }
     }
 }

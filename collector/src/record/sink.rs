@@ -24,7 +24,7 @@ pub(super) struct Sink {
     stalled: bool,
     ever_stalled: bool,
     pub chunks: u64,
-    /// The size of all chunks of events so far.
+    /// The size of all chunks of events and increments so far.
     pub event_bytes: u64,
     pub checkpoint_spacing: u64,
 }
@@ -72,7 +72,8 @@ impl Sink {
         let header = *chunk.header();
         place.send(chunk);
         self.chunks += 1;
-        self.event_bytes += if header.kind == ChunkKind::EVENTS { header.bytes() } else { 0 };
+        self.event_bytes +=
+            if matches!(header.kind, ChunkKind::EVENTS | ChunkKind::INCREMENT) { header.bytes() } else { 0 };
         Some(header.bytes())
     }
 

@@ -32,6 +32,8 @@ pub struct StreamIndex {
     /// They cover `events`, with no hole.
     pub chunks: Vec<Located>,
     pub checkpoints: Vec<Located>,
+    /// The checkpoints and the increments between them.
+    pub models: Vec<Located>,
     pub(super) rebuilt: Rebuilt,
 }
 
@@ -82,7 +84,9 @@ impl Index {
                 self.text_bytes += header.unpacked_bytes();
                 self.stream_of(&chunk)?.catalog.extend(sites);
             }
-            ChunkKind::EVENTS | ChunkKind::CHECKPOINT => self.stream_of(&chunk)?.add_history(chunk)?,
+            ChunkKind::EVENTS | ChunkKind::CHECKPOINT | ChunkKind::INCREMENT => {
+                self.stream_of(&chunk)?.add_history(chunk)?
+            }
             _ => {}
         }
         Ok(())
@@ -100,10 +104,15 @@ impl StreamIndex {
         match chunk.header.kind {
             // The events before it were trimmed, or dropped while the disk stalled.
             ChunkKind::CHECKPOINT if first > self.events.end => {
-                (self.events, self.chunks, self.checkpoints) = (first..first, Vec::new(), vec![chunk]);
+                (self.events, self.chunks) = (first..first, Vec::new());
+                (self.checkpoints, self.models) = (vec![chunk], vec![chunk]);
             }
             _ if first != self.events.end => return Err(Error::Damaged(chunk.offset)),
-            ChunkKind::CHECKPOINT => self.checkpoints.push(chunk),
+            ChunkKind::CHECKPOINT => {
+                self.checkpoints.push(chunk);
+                self.models.push(chunk);
+            }
+            ChunkKind::INCREMENT => self.models.push(chunk),
             _ => {
                 self.events.end = chunk.header.end_event();
                 self.chunks.push(chunk);

@@ -9,39 +9,39 @@ use protocol::trace::Located;
 
 use crate::analysis::Analysis;
 
-/// For all the streams of a trace, counted as the bytes of the checkpoints that they stand for.
-const MOST_BYTES: u64 = 64 << 20;
+/// For all the streams of a trace.
+const MOST_BYTES: u64 = 128 << 20;
+/// Of memory, if no other analysis shares it.
+const BYTES_PER_RECORD: u64 = 120;
 
-/// By the number of the next event.
+/// By the number of the next event, each with its bytes.
+type Kept = BTreeMap<u64, (Analysis, u64)>;
+
 #[derive(Default)]
-pub(super) struct Rebuilt(Mutex<BTreeMap<u64, Analysis>>);
+pub(super) struct Rebuilt(Mutex<Kept>);
 
 impl Rebuilt {
-    /// The events at which one is worth keeping, in order: as many of the checkpoints as fit, evenly spread.
-    pub fn places(checkpoints: &[Located], streams: usize) -> impl Iterator<Item = u64> {
+    /// `analysis` stands for `checkpoint`. Where there is no room for all, those that stay are evenly spread.
+    pub fn keep(&self, analysis: &Analysis, checkpoint: &Located, streams: usize) {
+        let bytes = (2 * checkpoint.header.unpacked_bytes()).max(BYTES_PER_RECORD * analysis.model().records());
         let room = MOST_BYTES / streams.max(1) as u64;
-        let mut earned = 0;
-        let total = checkpoints.iter().map(|checkpoint| checkpoint.header.unpacked_bytes()).sum::<u64>().max(1);
-        let fitting = checkpoints.iter().filter(move |checkpoint| {
-            // Each checkpoint earns its share of the room, and one is kept when the shares have paid for it.
-            let bytes = checkpoint.header.unpacked_bytes();
-            earned += (bytes * room).div_ceil(total);
-            let fits = earned >= bytes;
-            earned -= if fits { bytes } else { 0 };
-            fits
-        });
-        fitting.map(|checkpoint| checkpoint.header.first_event)
-    }
-
-    pub fn keep(&self, analysis: &Analysis) {
-        self.lock().entry(analysis.events()).or_insert_with(|| analysis.clone());
+        if bytes > room {
+            return;
+        }
+        let mut kept = self.lock();
+        kept.entry(analysis.events()).or_insert_with(|| (analysis.clone(), bytes));
+        while kept.values().map(|(_, bytes)| bytes).sum::<u64>() > room {
+            let events = Vec::from_iter([0].into_iter().chain(kept.keys().copied()));
+            let least_missed = events.windows(3).min_by_key(|three| three[2] - three[0]);
+            kept.remove(&least_missed.map_or(analysis.events(), |three| three[1]));
+        }
     }
 
     pub fn latest(&self, within: RangeInclusive<u64>) -> Option<Analysis> {
-        if within.is_empty() { None } else { self.lock().range(within).next_back().map(|(_, kept)| kept.clone()) }
+        if within.is_empty() { None } else { self.lock().range(within).next_back().map(|(_, kept)| kept.0.clone()) }
     }
 
-    fn lock(&self) -> MutexGuard<'_, BTreeMap<u64, Analysis>> {
+    fn lock(&self) -> MutexGuard<'_, Kept> {
         // A panic cannot leave half an entry in the map.
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -6,7 +6,6 @@ use anyhow::Result;
 use protocol::trace::Located;
 
 use super::Stream;
-use super::rebuilt::Rebuilt;
 use crate::analysis::{Analysis, Checkpoint};
 use crate::model::Model;
 
@@ -23,8 +22,12 @@ impl Stream<'_> {
     /// even where the checks have changed since the trace was recorded.
     pub fn model_at(self, event: u64) -> Result<Model> {
         let goal = self.after(event);
-        let stored = self.latest_checkpoints(0..=goal).find_map(|chunk| {
-            let model = self.with_checkpoint(chunk, |checkpoint| checkpoint.current_model());
+        let pages_at = |event| {
+            let chunk = latest(&self.chunks.models, event..=event).next()?;
+            self.with_checkpoint(chunk, |checkpoint| Some(checkpoint.pages()))
+        };
+        let stored = latest(&self.chunks.models, 0..=goal).find_map(|chunk| {
+            let model = self.with_checkpoint(chunk, |checkpoint| checkpoint.current_model(pages_at));
             model.filter(|model| model.events == chunk.header.first_event)
         });
         let Some(mut model) = stored else { return self.analysis_at(event).map(Analysis::into_model) };
@@ -54,10 +57,9 @@ impl Stream<'_> {
         }
         // Any checkpoint that is still ahead is one that could not be used.
         let ahead = analysis.events() + 1..=goal;
-        let places = Rebuilt::places(&self.chunks.checkpoints, self.trace.streams().len());
-        for place in places.filter(|place| ahead.contains(place)) {
-            self.feed(analysis, place)?;
-            self.chunks.rebuilt.keep(analysis);
+        for checkpoint in self.chunks.checkpoints.iter().filter(|chunk| ahead.contains(&chunk.header.first_event)) {
+            self.feed(analysis, checkpoint.header.first_event)?;
+            self.chunks.rebuilt.keep(analysis, checkpoint, self.trace.streams().len());
         }
         self.feed(analysis, goal)
     }
@@ -70,7 +72,7 @@ impl Stream<'_> {
     fn latest_analysis(self, within: RangeInclusive<u64>) -> Option<Analysis> {
         let rebuilt = self.chunks.rebuilt.latest(within.clone());
         let later = rebuilt.as_ref().map_or(*within.start(), |rebuilt| rebuilt.events() + 1)..=*within.end();
-        let stored = self.latest_checkpoints(later).find_map(|chunk| {
+        let stored = latest(&self.chunks.checkpoints, later).find_map(|chunk| {
             let analysis = self.with_checkpoint(chunk, |checkpoint| checkpoint.current_analysis(self.catalog()));
             analysis.filter(|analysis| analysis.events() == chunk.header.first_event)
         });
@@ -87,14 +89,13 @@ impl Stream<'_> {
         stored.filter(|analysis| analysis.events() == first).unwrap_or_else(|| Analysis::starting_at(first))
     }
 
-    /// The latest first.
-    fn latest_checkpoints(&self, within: RangeInclusive<u64>) -> impl Iterator<Item = &Located> {
-        let all = &self.chunks.checkpoints;
-        let before = all[..all.partition_point(|chunk| chunk.header.first_event <= *within.end())].iter().rev();
-        before.take_while(move |chunk| within.contains(&chunk.header.first_event)).take(RESTORE_TRIES)
-    }
-
     fn with_checkpoint<T>(self, chunk: &Located, take: impl FnOnce(&Checkpoint) -> Option<T>) -> Option<T> {
         take(&Checkpoint::read(&self.trace.reader.contents(chunk).ok()?)?)
     }
+}
+
+/// The latest first.
+fn latest(all: &[Located], within: RangeInclusive<u64>) -> impl Iterator<Item = &Located> {
+    let before = all[..all.partition_point(|chunk| chunk.header.first_event <= *within.end())].iter().rev();
+    before.take_while(move |chunk| within.contains(&chunk.header.first_event)).take(RESTORE_TRIES)
 }

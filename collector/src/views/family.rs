@@ -3,23 +3,20 @@
 
 use protocol::catalog::Catalog;
 use protocol::event::Op;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use super::rows::{HolderKey, key};
-use super::{Member, holders, members};
+use super::pedigree::{MOST_ANCESTORS, Pedigree, Row};
+use super::rows::{HolderKey, key, member, target};
+use super::{Member, holders};
 use crate::checks::Wording;
-use crate::model::{Entry, Holder, Model};
+use crate::model::{Entry, Holder, Model, Shadow, Span};
 
-/// A chain of pointers that is longer, as in a linked list, starts again at the top.
-const MOST_ANCESTORS: usize = 8;
 pub(super) const LARGEST_SCALAR: u64 = 16;
 
 #[derive(Clone, Default)]
 pub struct Families {
-    /// The holder whose pointer leads to a member, and the offset of that pointer.
-    parents: FxHashMap<HolderKey, (Holder, u64)>,
-    /// How many members lie right under each parent, and the bytes of all that lie below it.
-    below: FxHashMap<HolderKey, (usize, u64)>,
+    /// None until there is a member.
+    pedigree: Option<Pedigree>,
     /// The descriptors whose data has a row, and the unnamed scalars of kernels.
     folded: FxHashSet<HolderKey>,
     pub(super) unnamed_scalars: u64,
@@ -32,16 +29,19 @@ pub enum Child {
     Pointer(Box<Member>),
 }
 
+#[inline]
 fn is_descriptor(holder: &Holder) -> bool {
     matches!(holder, Holder::Entry(entry) if entry.descriptor)
 }
 
 /// A compiler maps each scalar that a kernel uses, and the bounds and strides of its arrays too.
+#[inline]
 pub(super) fn is_kernels_scalar(entry: &Entry) -> bool {
     entry.mapped.op == Op::KERNEL && entry.size <= LARGEST_SCALAR
 }
 
 /// It would be listed by an address that means nothing to the user.
+#[inline]
 pub fn is_unnamed_scalar(model: &Model, catalog: &Catalog, holder: &Holder) -> bool {
     matches!(holder, Holder::Entry(entry) if is_kernels_scalar(entry) && Wording { catalog, model }.path(entry).is_none())
 }
@@ -49,38 +49,14 @@ pub fn is_unnamed_scalar(model: &Model, catalog: &Catalog, holder: &Holder) -> b
 impl Families {
     pub fn of(model: &Model, catalog: &Catalog) -> Self {
         let (wording, mut families) = (Wording { catalog, model }, Self::default());
-        let (mut children, mut unattached) = (Vec::new(), Vec::new());
-        for holder in holders(model) {
-            if is_unnamed_scalar(model, catalog, &holder) {
-                families.folded.insert(key(&holder));
-                families.unnamed_scalars += 1;
-                continue;
-            }
-            let mut targets =
-                members(model, catalog, holder).filter_map(|member| Some((member.offset, member.target?)));
-            if is_descriptor(&holder) {
-                match targets.next() {
-                    Some(_) => _ = families.folded.insert(key(&holder)),
-                    None => unattached.push(holder),
-                }
-                continue;
-            }
-            for (offset, target) in targets {
-                let line: Vec<_> = [holder].into_iter().chain(families.ancestors(&holder)).map(|it| key(&it)).collect();
-                let is_free = !families.parents.contains_key(&key(&target)) && !is_descriptor(&target);
-                if is_free && line.len() <= MOST_ANCESTORS && !line.contains(&key(&target)) {
-                    families.parents.insert(key(&target), (holder, offset));
-                    families.below.entry(key(&holder)).or_default().0 += 1;
-                    children.push(target);
-                }
-            }
+        let (mut unattached, mut first_row) = (Vec::new(), 0);
+        for table in &model.tables {
+            let entries = table.entries.iter().map(|entry| Holder::Entry(*entry));
+            families.add(wording, (first_row..).zip(entries), &table.pointers, &mut unattached);
+            first_row += table.entries.len();
         }
-        for child in children {
-            for ancestor in families.ancestors(&child).collect::<Vec<_>>() {
-                let (_, bytes) = families.below.entry(key(&ancestor)).or_default();
-                *bytes = bytes.saturating_add(child.shadowed().1);
-            }
-        }
+        let blocks = model.memory.blocks.iter().map(|block| Holder::Block(*block));
+        families.add(wording, (first_row..).zip(blocks), &model.memory.pointers, &mut unattached);
         if !unattached.is_empty() {
             // nvfortran keeps an array's address apart from its descriptor, so only the name joins them.
             let name = |holder: &Holder| Some((holder.device(), wording.name(holder.origin())?));
@@ -92,26 +68,72 @@ impl Families {
         families
     }
 
+    /// Goes through some rows and their pointers side by side. `unattached` gets the descriptors that lead nowhere.
+    fn add(
+        &mut self,
+        wording: Wording,
+        rows: impl Iterator<Item = (usize, Holder)>,
+        pointers: &Shadow,
+        unattached: &mut Vec<Holder>,
+    ) {
+        let mut pointers = pointers.iter().peekable();
+        rows.for_each(|(nth, holder)| {
+            if is_unnamed_scalar(wording.model, wording.catalog, &holder) {
+                self.folded.insert(key(&holder));
+                self.unnamed_scalars += 1;
+                return;
+            }
+            let (span, mut leads_somewhere) = (holder.shadowed(), false);
+            while let Some((address, slot)) = pointers.next_if(|&(address, _)| address < span.end()) {
+                let Some(offset) = address.checked_sub(span.start()) else { continue };
+                let Some(target) = target(wording, &holder, offset, slot) else { continue };
+                leads_somewhere = true;
+                if !is_descriptor(&holder) && !is_descriptor(&target) {
+                    self.pedigree.get_or_insert_with(|| Pedigree::of(wording.model)).adopt(nth, offset, &target);
+                }
+            }
+            match is_descriptor(&holder) {
+                true if leads_somewhere => _ = self.folded.insert(key(&holder)),
+                true => unattached.push(holder),
+                false => {}
+            }
+        });
+    }
+
+    /// The holder whose pointer leads to a member, and the offset of that pointer.
+    pub fn place(&self, holder: &Holder) -> Option<(Holder, u64)> {
+        let pedigree = self.pedigree.as_ref()?;
+        let row = pedigree.row(holder)?;
+        Some((pedigree.parent(row)?, row.offset))
+    }
+
     pub fn parent(&self, holder: &Holder) -> Option<Holder> {
-        self.parents.get(&key(holder)).map(|&(parent, _)| parent)
+        self.place(holder).map(|(parent, _)| parent)
     }
 
-    fn ancestors(&self, holder: &Holder) -> impl Iterator<Item = Holder> {
-        std::iter::successors(self.parent(holder), |nearer| self.parent(nearer)).take(MOST_ANCESTORS)
+    #[inline]
+    fn row(&self, holder: &Holder) -> Option<&Row> {
+        self.pedigree.as_ref()?.row(holder)
     }
 
+    #[inline]
+    pub(super) fn has_parent(&self, holder: &Holder) -> bool {
+        self.row(holder).is_some_and(Row::has_parent)
+    }
+
+    #[inline]
     pub fn is_folded(&self, holder: &Holder) -> bool {
-        self.folded.contains(&key(holder))
+        !self.folded.is_empty() && self.folded.contains(&key(holder))
     }
 
     /// How many members have their rows right under it.
     pub fn member_count(&self, holder: &Holder) -> usize {
-        self.below.get(&key(holder)).map_or(0, |&(count, _)| count)
+        self.row(holder).map_or(0, |row| row.members as usize)
     }
 
     /// With all that lies under it.
     pub fn bytes(&self, holder: &Holder) -> u64 {
-        holder.shadowed().1.saturating_add(self.below.get(&key(holder)).map_or(0, |&(_, bytes)| bytes))
+        holder.shadowed().1.saturating_add(self.row(holder).map_or(0, |row| row.bytes_below))
     }
 
     /// In the order of the pointers. A descriptor has none of its own to show.
@@ -121,23 +143,16 @@ impl Families {
         catalog: &'a Catalog,
         holder: Holder,
     ) -> impl Iterator<Item = Child> + 'a {
-        let mut name = None;
-        members(model, catalog, holder).filter(move |_| !is_descriptor(&holder)).map(move |member| {
-            let place = member.target.and_then(|target| self.parents.get(&key(&target)));
-            match member.target {
-                Some(target)
-                    if place
-                        .is_some_and(|(parent, offset)| (key(parent), *offset) == (key(&holder), member.offset)) =>
-                {
-                    Child::Variable(target)
-                }
-                _ => {
-                    let name = name.get_or_insert_with(|| self.name(model, catalog, &holder));
-                    let written = Wording { catalog, model }.name(holder.origin());
-                    let path = member.name.clone().map(|path| renamed(path, written, name.as_deref()));
-                    Child::Pointer(Box::new(Member { name: path, ..member }))
-                }
+        let (wording, mut name) = (Wording { catalog, model }, None);
+        model.pointers_in(&holder).filter(move |_| !is_descriptor(&holder)).filter_map(move |(offset, slot)| {
+            let is_here = |(parent, at): (Holder, u64)| (key(&parent), at) == (key(&holder), offset);
+            if let Some(it) = target(wording, &holder, offset, slot).filter(|it| self.place(it).is_some_and(is_here)) {
+                return Some(Child::Variable(it));
             }
+            let member = member(wording, &holder, offset, slot)?;
+            let name = name.get_or_insert_with(|| self.name(model, catalog, &holder));
+            let path = member.name.clone().map(|path| renamed(path, wording.name(holder.origin()), name.as_deref()));
+            Some(Child::Pointer(Box::new(Member { name: path, ..member })))
         })
     }
 
@@ -148,15 +163,15 @@ impl Families {
 
     fn name_within(&self, wording: &Wording, holder: &Holder, ancestors: usize) -> Option<String> {
         let as_member = || {
-            let (parent, offset) = self.parents.get(&key(holder)).filter(|_| ancestors > 0)?;
-            let (path, _) = wording.pointer_at(parent.origin(), *offset)?;
+            let (parent, offset) = self.place(holder).filter(|_| ancestors > 0)?;
+            let (path, _) = wording.pointer_at(parent.origin(), offset)?;
             let typed = match parent {
-                Holder::Entry(entry) => wording.array(&entry.mapped, entry).filter(|array| array.axes.len() > 1),
+                Holder::Entry(entry) => wording.array(&entry.mapped, &entry).filter(|array| array.axes.len() > 1),
                 Holder::Block(_) => None,
             };
             // A pointer's own path counts the elements of any array as if it had one dimension.
             let path = typed.and_then(|array| array.element(parent.shadowed().0 + offset)).unwrap_or(path);
-            let name = self.name_within(wording, parent, ancestors - 1);
+            let name = self.name_within(wording, &parent, ancestors - 1);
             Some(renamed(path, wording.name(parent.origin()), name.as_deref()))
         };
         as_member().or_else(|| match holder {

@@ -7,6 +7,7 @@ mod lane;
 mod life;
 mod moment;
 mod newest;
+mod pedigree;
 mod queues;
 mod rows;
 mod selection;

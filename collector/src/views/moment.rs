@@ -52,7 +52,9 @@ impl Moment {
             Self::End => (stream.model_at(u64::MAX)?, None),
         };
         let event = model.events.saturating_sub(1);
-        Ok((if latent { stream.analysis_at(event)?.latent_model().clone() } else { model }, visited))
+        let mut model = if latent { stream.analysis_at(event)?.latent_model().clone() } else { model };
+        model.index_for_views();
+        Ok((model, visited))
     }
 }
 

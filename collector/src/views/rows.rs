@@ -6,7 +6,7 @@ use protocol::event::Memory;
 use serde::Serialize;
 
 use crate::checks::Wording;
-use crate::model::{Content, Holder, Lifetime, Model, Origin, TableId, Target};
+use crate::model::{Content, Holder, Lifetime, Model, Origin, Slot, TableId, Target};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Row {
@@ -69,16 +69,19 @@ impl Member {
 /// Tells one mapping from another, and from a later one in its place.
 pub type HolderKey = (i32, u64, u64);
 
+#[inline]
 pub fn key(holder: &Holder) -> HolderKey {
     (holder.device(), holder.shadowed().0, holder.origin().event)
 }
 
 /// Everything that gets a row, entries first. Rows are made one by one, since there may be millions.
-pub fn holders(model: &Model) -> impl Iterator<Item = Holder> + '_ {
+#[inline]
+pub fn holders(model: &Model) -> impl DoubleEndedIterator<Item = Holder> + '_ {
     model.entries().copied().map(Holder::Entry).chain(model.memory.blocks.iter().copied().map(Holder::Block))
 }
 
 /// What it adds to a total. An associated entry lies in an allocation that has a row of its own.
+#[inline]
 pub fn own_bytes(model: &Model, holder: &Holder) -> u64 {
     match holder {
         Holder::Entry(entry)
@@ -136,27 +139,40 @@ pub(super) fn memory_name(memory: Memory) -> &'static str {
 
 /// The pointers that are known to be in a row's device copy, by offset.
 pub fn members<'a>(model: &'a Model, catalog: &'a Catalog, holder: Holder) -> impl Iterator<Item = Member> + 'a {
-    let wording = Wording { catalog, model };
-    model.pointers_in(&holder).filter_map(move |(offset, slot)| {
-        let attached = matches!(slot.content, Content::Attached { .. });
-        let target = model.target_of(&holder, slot);
-        let state = match target {
-            Target::Live(_) if attached => PointerState::Attached,
-            Target::Live(_) => PointerState::DeviceAddress,
-            Target::Gone(_) => PointerState::Dangling,
-            Target::Host => PointerState::HostAddress,
-            Target::Unknown => return None,
-        };
-        let name = wording.member(&holder, offset, slot).map(|(path, _)| path);
-        let typed = wording.variable(&slot.written).is_some_and(|variable| variable.pointers.is_some());
-        if name.is_none() && typed && matches!(slot.content, Content::Uploaded { .. }) {
-            // The type has no pointer there: the bytes only look like one.
-            return None;
-        }
-        let known = wording.name(&slot.written).filter(|_| attached);
-        let name = name.or_else(|| wording.untyped_member(&holder, offset, Some(known?))).or(known.map(str::to_owned));
-        let target = if let Target::Live(target) = target { Some(target) } else { None };
-        let (value, attachments, written) = (slot.value, slot.attachments, slot.written);
-        Some(Member { offset, name, state, value, attachments, written, target })
-    })
+    model
+        .pointers_in(&holder)
+        .filter_map(move |(offset, slot)| member(Wording { catalog, model }, &holder, offset, slot))
+}
+
+/// The [`Member::target`] of a pointer, without the work of naming it.
+#[inline]
+pub(super) fn target(wording: Wording, holder: &Holder, offset: u64, slot: &Slot) -> Option<Holder> {
+    match slot.content {
+        Content::Attached { .. } => wording.model.attached_entry(holder, slot).copied().map(Holder::Entry),
+        Content::Unattached { .. } => None,
+        _ => wording.model.holder_at(slot.value).and_then(|_| member(wording, holder, offset, slot)?.target),
+    }
+}
+
+pub(super) fn member(wording: Wording, holder: &Holder, offset: u64, slot: &Slot) -> Option<Member> {
+    let attached = matches!(slot.content, Content::Attached { .. });
+    let target = wording.model.target_of(holder, slot);
+    let state = match target {
+        Target::Live(_) if attached => PointerState::Attached,
+        Target::Live(_) => PointerState::DeviceAddress,
+        Target::Gone(_) => PointerState::Dangling,
+        Target::Host => PointerState::HostAddress,
+        Target::Unknown => return None,
+    };
+    let name = wording.member(holder, offset, slot).map(|(path, _)| path);
+    let typed = wording.variable(&slot.written).is_some_and(|variable| variable.pointers.is_some());
+    if name.is_none() && typed && matches!(slot.content, Content::Uploaded { .. }) {
+        // The type has no pointer there: the bytes only look like one.
+        return None;
+    }
+    let known = wording.name(&slot.written).filter(|_| attached);
+    let name = name.or_else(|| wording.untyped_member(holder, offset, Some(known?))).or(known.map(str::to_owned));
+    let target = if let Target::Live(target) = target { Some(target) } else { None };
+    let (value, attachments, written) = (slot.value, slot.attachments, slot.written);
+    Some(Member { offset, name, state, value, attachments, written, target })
 }

@@ -23,6 +23,7 @@ pub enum Order {
 pub type Rank<'a> = (Reverse<u64>, Option<&'a str>, HolderKey);
 
 impl Order {
+    #[inline]
     pub fn rank<'a>(self, holder: &Holder, families: &Families, catalog: &'a Catalog) -> Rank<'a> {
         let (greatness, name) = match self {
             Self::Address => (0, None),
@@ -60,11 +61,17 @@ impl<'a> Filter<'a> {
         Self { model, catalog, families, text, address, verdicts: FxHashMap::default() }
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.text.is_empty()
     }
 
+    #[inline]
     pub fn passes(&mut self, holder: &Holder) -> bool {
+        self.is_empty() || self.matches(holder)
+    }
+
+    fn matches(&mut self, holder: &Holder) -> bool {
         if let Some(address) = self.address {
             return holder.shadowed().contains(address) || holder.on_device().contains(address);
         }
@@ -74,16 +81,17 @@ impl<'a> Filter<'a> {
             let place = wording.place(holder.origin());
             wording.holder_name(holder).into_iter().chain(place.as_ref().map(brief)).any(has_text)
         };
-        text.is_empty()
-            || *self.verdicts.entry(holder.origin().key()).or_insert_with(by_clause)
-            || self.families.parent(holder).is_some()
+        *self.verdicts.entry(holder.origin().key()).or_insert_with(by_clause)
+            || self.families.has_parent(holder)
                 && self.families.name(self.model, self.catalog, holder).is_some_and(has_text)
     }
 
     /// Whether it has a row that is under no other.
+    #[inline]
     pub fn is_top(&mut self, holder: &Holder) -> bool {
         (!self.families.is_folded(holder) || self.address.is_some())
             && self.passes(holder)
-            && self.families.parent(holder).is_none_or(|parent| !self.passes(&parent))
+            && (!self.families.has_parent(holder)
+                || !self.is_empty() && self.families.parent(holder).is_none_or(|parent| !self.passes(&parent)))
     }
 }

@@ -20,6 +20,9 @@ fn concerns(finding: &Finding, holder: &Holder) -> bool {
 
 /// The rows that the findings and the unfinished calls are about, then the newest.
 pub(crate) fn snapshot(model: &Model, catalog: &Catalog, report: &Report, trace: &Path) -> String {
+    let mut indexed = model.clone();
+    indexed.index_for_views();
+    let model = &indexed;
     let loud: Vec<&Finding> =
         report.findings.iter().filter(|finding| finding.severity != Severity::Note).take(ROWS).collect();
     let asked: Vec<_> = model.open.iter().rev().flat_map(|call| &call.items).take(256).collect();

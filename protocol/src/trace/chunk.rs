@@ -27,6 +27,8 @@ impl ChunkKind {
     pub const CHECKPOINT: Self = Self(4);
     /// The collector finished the file.
     pub const CLOSE: Self = Self(5);
+    /// The model before `first_event`. It needs the stream's last checkpoint and the increments since.
+    pub const INCREMENT: Self = Self(6);
 
     pub(super) fn limit(self) -> usize {
         match self {
@@ -127,6 +129,10 @@ impl Encoder {
 
     pub fn checkpoint(&mut self, stream: u32, first_event: u64, state: &[u8]) -> Result<Chunk, Error> {
         self.seal(ChunkHeader { kind: ChunkKind::CHECKPOINT, stream, first_event, ..Default::default() }, state)
+    }
+
+    pub fn increment(&mut self, stream: u32, first_event: u64, model: &[u8]) -> Result<Chunk, Error> {
+        self.seal(ChunkHeader { kind: ChunkKind::INCREMENT, stream, first_event, ..Default::default() }, model)
     }
 
     pub fn close(&mut self) -> Result<Chunk, Error> {

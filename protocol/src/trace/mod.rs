@@ -21,7 +21,7 @@ pub const EXTENSION: &str = "trace";
 
 const MAGIC: &[u8; 12] = b"\x89presentable";
 /// The format that is written. Every earlier one is read.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 const PREAMBLE_BYTES: u64 = MAGIC.len() as u64 + 4;
 
 #[derive(Debug, thiserror::Error)]

@@ -98,7 +98,8 @@ fn write_preamble(out: &mut impl Write) -> io::Result<()> {
 
 /// The chunks to keep: about `budget` bytes, in which every stream starts whole or at a checkpoint.
 fn survivors(chunks: &[Located], budget: u64) -> Vec<Located> {
-    let is_history = |chunk: &&Located| matches!(chunk.header.kind, ChunkKind::EVENTS | ChunkKind::CHECKPOINT);
+    let is_history =
+        |chunk: &&Located| !matches!(chunk.header.kind, ChunkKind::IDENTITY | ChunkKind::CATALOG | ChunkKind::CLOSE);
     let of_kind = |kind| chunks.iter().filter(move |chunk| chunk.header.kind == kind);
     let names: u64 = of_kind(ChunkKind::CATALOG).map(|chunk| chunk.header.bytes()).sum();
     let end = chunks.last().map_or(0, |last| last.offset + last.header.bytes());

@@ -50,7 +50,9 @@ impl Cursor {
         if !(self.window.start..=event + 1).contains(&self.model.events) {
             self.model.clone_from(&self.base);
         }
-        play(stream, &mut self.model, event + 1, |_, _, _| ())
+        play(stream, &mut self.model, event + 1, |_, _, _| ())?;
+        self.model.index_for_views();
+        Ok(())
     }
 
     /// To the end of the step that holds `event`, where a request has had its whole effect.
@@ -105,6 +107,7 @@ impl Cursor {
             false => stream.model_before(window.start)?,
         };
         play(stream, &mut base, window.start, |_, _, _| ())?;
+        base.index_for_views();
         self.steps = describe(stream, &base, window.end)?;
         (self.base, self.window) = (base, window);
         Ok(())

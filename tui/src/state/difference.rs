@@ -46,7 +46,7 @@ pub(crate) fn between(earlier: &Model, later: &Model) -> Vec<Difference> {
 }
 
 /// The very same mapping at another moment.
-fn counterpart(holder: &Holder, model: &Model) -> Option<Holder> {
+pub(super) fn counterpart(holder: &Holder, model: &Model) -> Option<Holder> {
     let found = match holder {
         Holder::Entry(entry) => Holder::Entry(*model.table(TableId::of(entry))?.entries.at(entry.host)?),
         Holder::Block(block) => Holder::Block(*model.memory.blocks.at(block.address)?),

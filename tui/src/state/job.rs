@@ -115,3 +115,14 @@ pub(super) fn play(
         ControlFlow::Continue(())
     })
 }
+
+/// [`play`] for one of the [`blocks`] of a job. A large table that it builds is not held twice beside the cursor's.
+pub(super) fn play_block(
+    stream: Stream,
+    model: &mut Model,
+    block: &Range<u64>,
+    observe: impl FnMut(u64, &Model, &Event),
+) -> Result<()> {
+    model.share();
+    play(stream, model, block.end, observe)
+}

@@ -2,7 +2,7 @@
 
 use collector::views::{Life, Subject};
 
-use super::job::{Job, Source, blocks, play};
+use super::job::{Job, Source, blocks, play_block};
 
 pub(crate) struct FollowedVariable {
     pub name: String,
@@ -18,7 +18,7 @@ impl FollowedVariable {
             let (mut model, events) = (stream.model_before(0)?, stream.events());
             for block in blocks(events.clone()) {
                 shared.progress(block.start - events.start, events.end - events.start)?;
-                play(stream, &mut model, block.end, |_, model, event| life.observe(model, stream.catalog(), event))?;
+                play_block(stream, &mut model, &block, |_, model, event| life.observe(model, stream.catalog(), event))?;
             }
             life.finish();
             Ok(life)

@@ -2,6 +2,7 @@
 
 pub(crate) mod action;
 pub(crate) mod addresses;
+mod best;
 mod commands;
 pub(crate) mod cursor;
 pub(crate) mod difference;

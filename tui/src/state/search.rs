@@ -8,7 +8,7 @@ use protocol::catalog::{Catalog, Frame};
 use protocol::event::{Event, Payload, SiteId};
 use rustc_hash::FxHashSet;
 
-use super::job::{Shared, blocks, play};
+use super::job::{Shared, blocks, play_block};
 
 #[derive(Clone, Debug)]
 pub(super) struct Query {
@@ -58,7 +58,7 @@ impl Query {
         let (mut model, end, mut found) = (stream.model_before(from)?, stream.events().end, None);
         for block in blocks(from..end) {
             shared.progress(block.start - from, end - from)?;
-            play(stream, &mut model, block.end, |number, model, event| {
+            play_block(stream, &mut model, &block, |number, model, event| {
                 if found.is_none() && self.matches(model, event) {
                     found = Some(number);
                 }
@@ -75,7 +75,7 @@ impl Query {
         let (start, mut found) = (stream.events().start, None);
         for block in blocks(start..before).rev() {
             shared.progress(before - block.end, before - start)?;
-            play(stream, &mut stream.model_before(block.start)?, block.end, |number, model, event| {
+            play_block(stream, &mut stream.model_before(block.start)?, &block, |number, model, event| {
                 if self.matches(model, event) {
                     found = Some(number);
                 }

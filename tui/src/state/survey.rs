@@ -13,7 +13,7 @@ use protocol::event::{Event, Payload, SiteId};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::folding::{LoopFolder, Part};
-use super::job::{Job, Shared, Source, blocks, play};
+use super::job::{Job, Shared, Source, blocks, play_block};
 use super::overview::Overview;
 use super::step::stands_alone;
 
@@ -71,7 +71,7 @@ pub(crate) fn close_up(source: &Source, events: Range<u64>, lanes: Vec<Lane>) ->
         let mut overview = Overview::new(&model, lanes);
         for block in blocks(events.clone()) {
             shared.progress(block.start - events.start, events.end - events.start)?;
-            play(stream, &mut model, block.end, |_, model, event| overview.observe(model, event))?;
+            play_block(stream, &mut model, &block, |_, model, event| overview.observe(model, event))?;
         }
         Ok(overview)
     })
@@ -95,7 +95,7 @@ impl Surveyor {
         let (events, mut updated) = (stream.events(), Instant::now());
         for block in blocks(self.model.events..events.end) {
             shared.progress(block.start - events.start, events.end - events.start)?;
-            play(stream, &mut self.model, block.end, |number, model, event| {
+            play_block(stream, &mut self.model, &block, |number, model, event| {
                 self.overview.observe(model, event);
                 if stands_alone(event) {
                     let key = key(event);

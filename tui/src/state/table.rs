@@ -5,6 +5,8 @@ use collector::views::{self, Child, Families, Filter, HolderKey, Member, Order, 
 use protocol::catalog::Catalog;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::best::Best;
+use super::difference::counterpart;
 use super::step::Step;
 
 /// Nobody scrolls further. The filter and the order reach the rest.
@@ -50,6 +52,7 @@ impl TableLine {
 }
 
 /// Descriptors are the compiler's business, so one that has a row comes last.
+#[inline]
 pub(crate) fn is_descriptor(holder: &Holder) -> bool {
     matches!(holder, Holder::Entry(entry) if entry.descriptor)
 }
@@ -81,36 +84,41 @@ impl Table {
     }
 
     pub(crate) fn lay_out(&mut self, model: &Model, catalog: &Catalog, step: Option<&Step>) {
+        // The last ones may be large.
+        self.families = Families::default();
         let (families, marks) = (Families::of(model, catalog), step.map(marks).unwrap_or_default());
         let mark = |holder: &Holder| marks.get(&key(holder)).map(|&(mark, _)| mark);
         let ancestors = |holder: Holder| std::iter::successors(Some(holder), |it| families.parent(it)).take(DEEPEST);
-        let touched: FxHashSet<_> = marks.values().flat_map(|&(_, it)| ancestors(it)).map(|it| key(&it)).collect();
+        let touched: FxHashMap<_, _> =
+            marks.values().flat_map(|&(_, it)| ancestors(it)).map(|it| (key(&it), it)).collect();
         let order = self.order;
         let rank = |holder: &Holder| (is_descriptor(holder), order.rank(holder, &families, catalog));
-        let keep_best = |rows: &mut Vec<Holder>| {
-            if rows.len() > MOST_ROWS {
-                rows.select_nth_unstable_by_key(MOST_ROWS, |holder| (!touched.contains(&key(holder)), rank(holder)));
-                rows.truncate(MOST_ROWS);
+        let (mut filter, mut best) = (Filter::new(&self.filter, model, catalog, &families), Best::new(MOST_ROWS));
+        let (mut total, mut passing, mut bytes, mut tops) = (0, 0, 0u64, 0);
+        let is_top = |filter: &mut Filter, holder: &Holder| {
+            filter.is_top(holder) || families.is_folded(holder) && mark(holder) == Some(Mark::InTheWay)
+        };
+        let consider = |holder: Holder| {
+            bytes = bytes.saturating_add(views::own_bytes(model, &holder));
+            if !families.is_folded(&holder) {
+                (total, passing) = (total + 1, passing + usize::from(filter.passes(&holder)));
+            }
+            if is_top(&mut filter, &holder) {
+                tops += 1;
+                best.offer(rank(&holder), &holder);
             }
         };
-
-        let (mut filter, mut rows, mut tops) = (Filter::new(&self.filter, model, catalog, &families), Vec::new(), 0);
-        (self.total, self.passing, self.bytes) = (0, 0, 0);
-        for holder in views::holders(model) {
-            self.bytes = self.bytes.saturating_add(views::own_bytes(model, &holder));
-            if !families.is_folded(&holder) {
-                (self.total, self.passing) = (self.total + 1, self.passing + usize::from(filter.passes(&holder)));
-            }
-            if filter.is_top(&holder) || families.is_folded(&holder) && mark(&holder) == Some(Mark::InTheWay) {
-                tops += 1;
-                rows.push(holder);
-            }
-            if rows.len() == 4 * MOST_ROWS {
-                keep_best(&mut rows);
-            }
+        // It is quickest if the best come first, and later allocations tend to have higher addresses.
+        match order {
+            Order::Newest => views::holders(model).rev().for_each(consider),
+            _ => views::holders(model).for_each(consider),
         }
-        keep_best(&mut rows);
-        self.left_out = tops - rows.len();
+        let mut rows = best.into_values();
+        // What the step touched is listed wherever it ranks.
+        rows.retain(|holder| !touched.contains_key(&key(holder)));
+        let present = touched.values().filter_map(|holder| counterpart(holder, model));
+        rows.extend(present.filter(|holder| is_top(&mut filter, holder)));
+        (self.total, self.passing, self.bytes, self.left_out) = (total, passing, bytes, tops - rows.len());
         // What the step removed stays in its place for this one step, or its going would not be seen.
         let gone =
             marks.values().filter(|(mark, it)| matches!(mark, Mark::Removed | Mark::Passing) && !is_descriptor(it));
@@ -120,29 +128,33 @@ impl Table {
         rows.extend(gone.filter(|holder| filter.is_top(holder)));
         rows.sort_by_cached_key(rank);
 
+        let touched_members = by_parent(model, &families, touched.values());
         let (mut lines, mut pending) = (Vec::new(), Vec::from_iter(rows.into_iter().rev().map(|top| (0, top))));
         while let Some((depth, holder)) = pending.pop() {
             let pointers = if is_descriptor(&holder) { 0 } else { model.pointers_in(&holder).count() };
             let starts_open = self.passing <= SHORT_TABLE && pointers <= FEW_MEMBERS;
             let open = starts_open != self.toggled.contains(&key(&holder));
             lines.push(TableLine::Holder { holder, depth, mark: mark(&holder), pointers, open });
-            if pointers == 0 || !open && !touched.contains(&key(&holder)) {
+            if pointers == 0 || !open && !touched.contains_key(&key(&holder)) {
                 continue;
             }
-            // A row that is folded still shows the members that the step has touched.
             let (mut members, mut shown, depth) = (Vec::new(), 0, depth + 1);
-            for child in families.children(model, catalog, holder) {
-                let has_room = open && shown < MOST_MEMBERS;
+            let children = families.children(model, catalog, holder);
+            let passing = children.filter(|child| !matches!(child, Child::Variable(it) if !filter.passes(it)));
+            for child in passing.take(if open { MOST_MEMBERS } else { 0 }) {
                 match child {
-                    Child::Variable(it) if (has_room || touched.contains(&key(&it))) && filter.passes(&it) => {
-                        members.push(it)
-                    }
-                    Child::Pointer(it) if has_room => {
-                        lines.push(TableLine::Member { parent: holder, depth, member: it })
-                    }
-                    _ => continue,
+                    Child::Variable(it) => members.push(it),
+                    Child::Pointer(it) => lines.push(TableLine::Member { parent: holder, depth, member: it }),
                 }
                 shown += 1;
+            }
+            // A row that is folded or full still shows the members that the step has touched.
+            let last = members.last().and_then(|last| families.place(last)).map(|(_, offset)| offset);
+            for &(offset, member) in touched_members.get(&key(&holder)).into_iter().flatten() {
+                if Some(offset) > last && filter.passes(&member) {
+                    members.push(member);
+                    shown += 1;
+                }
             }
             if open && shown >= MOST_MEMBERS && pointers > shown {
                 lines.push(TableLine::MoreMembers { parent: holder, depth, count: pointers - shown });
@@ -164,6 +176,22 @@ impl Table {
         });
         marked.min().map(|(_, _, index)| index)
     }
+}
+
+/// Those of `holders` that are members, as `model` has them now, each with the offset of its pointer and in that order.
+fn by_parent<'a>(
+    model: &Model,
+    families: &Families,
+    holders: impl Iterator<Item = &'a Holder>,
+) -> FxHashMap<HolderKey, Vec<(u64, Holder)>> {
+    let mut members = FxHashMap::<_, Vec<_>>::default();
+    for member in holders.filter_map(|holder| counterpart(holder, model)) {
+        if let Some((parent, offset)) = families.place(&member) {
+            members.entry(key(&parent)).or_default().push((offset, member));
+        }
+    }
+    members.values_mut().for_each(|members| members.sort_unstable_by_key(|&(offset, _)| offset));
+    members
 }
 
 fn marks(step: &Step) -> FxHashMap<HolderKey, (Mark, Holder)> {

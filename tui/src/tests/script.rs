@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::Path;
 
-use collector::analysis::Analysis;
+use collector::analysis::{Analysis, CheckpointWriter};
 use protocol::catalog::{Catalog, Frame, Language, SiteInfo, SourceFile, Variable};
 use protocol::event::*;
 use protocol::trace::{Encoder, Identity, Moment, Writer};
@@ -18,10 +18,14 @@ pub(super) struct Script {
     pub queue: Queue,
     pub thread: u32,
     pub events_per_chunk: u64,
+    /// How many chunks after each checkpoint are followed by an increment.
+    pub increments: u64,
     source: Vec<String>,
     writer: Writer,
     encoder: Encoder,
     analysis: Analysis,
+    checkpoints: CheckpointWriter,
+    chunks: u64,
     batch: Vec<u64>,
     batch_start: u64,
 }
@@ -41,10 +45,13 @@ impl Script {
             queue: queue::SYNC,
             thread: 0,
             events_per_chunk: 500,
+            increments: 0,
             source: source.lines().map(str::to_owned).collect(),
             writer: Writer::new(file, path, max_bytes).unwrap(),
             encoder: Encoder::default(),
             analysis: Analysis::default(),
+            checkpoints: CheckpointWriter::default(),
+            chunks: 0,
             batch: Vec::new(),
             batch_start: 0,
         };
@@ -134,13 +141,17 @@ impl Script {
         self.event(&Fault { kind: FaultKind::RUNTIME_ABORT, ..Fault::default() }, &[]);
     }
 
-    /// Makes all that was told so far readable, and adds a checkpoint.
+    /// Makes all that was told so far readable, and adds a checkpoint or an increment.
     pub(super) fn flush(&mut self) {
         let (encoder, events) = (&mut self.encoder, self.analysis.events());
         let mut chunks = vec![encoder.identity(0, &self.identity), encoder.catalog(0, &self.catalog)];
         if !self.batch.is_empty() {
             chunks.push(encoder.events(0, self.batch_start, &self.batch));
-            chunks.push(encoder.checkpoint(0, events, &self.analysis.checkpoint(&self.catalog)));
+            chunks.push(match self.chunks % (self.increments + 1) {
+                0 => encoder.checkpoint(0, events, &self.checkpoints.whole(&self.analysis, &self.catalog)),
+                _ => encoder.increment(0, events, &self.checkpoints.increment(self.analysis.model())),
+            });
+            self.chunks += 1;
         }
         chunks.into_iter().for_each(|chunk| self.writer.append(&chunk.unwrap()).unwrap());
         (self.batch, self.batch_start) = (Vec::new(), events);

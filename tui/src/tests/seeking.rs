@@ -5,9 +5,7 @@ use std::path::Path;
 
 use collector::model::Model;
 use collector::replay::Trace;
-use collector::views::table_json;
 use proptest::prelude::*;
-use protocol::catalog::Catalog;
 use protocol::event::{Item, ItemFlags, Op, Role};
 
 use super::programs::{data, scratch};
@@ -15,6 +13,7 @@ use super::script::Script;
 use crate::state::cursor::Cursor;
 
 const EVENTS: u64 = 3000;
+const ARRAYS: u64 = 250;
 
 #[derive(Clone, Debug)]
 enum Movement {
@@ -32,12 +31,16 @@ fn movement() -> impl Strategy<Value = Movement> {
     ]
 }
 
-/// Repeats `deeds` over eight arrays. Each picks what to do, to which array, and whether another thread cuts in.
-fn write(path: &Path, deeds: &[(u32, u64, bool)], events_per_chunk: u64) {
+/// Repeats `deeds` over eight arrays, which move through a table of several pages. Each picks what to do, to which
+/// array, and whether another thread cuts in.
+fn write(path: &Path, deeds: &[(u32, u64, bool)], events_per_chunk: u64, increments: u64) {
     let mut script = Script::new(path, "", None);
-    script.events_per_chunk = events_per_chunk;
+    (script.events_per_chunk, script.increments) = (events_per_chunk, increments);
+    let place = |array: u64| (0x10000 + 0x1000 * array, 800);
+    let settled = Vec::from_iter((0..ARRAYS).map(|array| ("a", data(place(array), ItemFlags::TO))));
+    script.request(Op::ENTER, 1, &settled);
     for (nth, &(deed, array, interrupted)) in (0..EVENTS / 2).zip(deeds.iter().cycle()) {
-        let span = |array: u64| (0x10000 + 0x1000 * ((array + nth / 97) % 8), 800);
+        let span = |array: u64| place((array + nth / 97 * 23) % ARRAYS);
         let pointer = |role| Item { other: span(array + 1).0, ..Item::new(role, span(array).0, 0, ItemFlags::empty()) };
         let (op, item) = match deed {
             0 | 1 => (Op::ENTER, data(span(array), ItemFlags::TO)),
@@ -58,10 +61,9 @@ fn write(path: &Path, deeds: &[(u32, u64, bool)], events_per_chunk: u64) {
     script.exit(0);
 }
 
-fn table(model: &Model, catalog: &Catalog) -> String {
-    let mut json = Vec::new();
-    table_json(&mut json, (model, catalog), &Default::default()).unwrap();
-    String::from_utf8(json).unwrap()
+/// Every field of every record, and not only those that a view shows.
+fn table(model: &Model) -> impl PartialEq + use<> {
+    (model.tables.clone(), model.objects.clone(), model.memory.clone(), model.removed.clone(), model.open.clone())
 }
 
 proptest! {
@@ -70,11 +72,12 @@ proptest! {
     #[test]
     fn the_table_after_any_seeks_is_that_of_a_straight_replay(
         deeds in prop::collection::vec((0..7u32, 0..8u64, prop::bool::weighted(0.1)), 1..60),
-        events_per_chunk in 100..1500u64,
+        events_per_chunk in 50..700u64,
+        increments in 0..30u64,
         movements in prop::collection::vec(movement(), 1..16),
     ) {
         let (_folder, path) = scratch();
-        write(&path, &deeds, events_per_chunk);
+        write(&path, &deeds, events_per_chunk, increments);
         let trace = Trace::open(&path).unwrap();
         let (stream, mut cursor, mut seen) = (trace.stream(0).unwrap(), Cursor::default(), Vec::new());
         let last = stream.events().end - 1;
@@ -96,19 +99,19 @@ proptest! {
                     prop_assert!(steps >= 0 || cursor.event() < before || before == 0);
                 }
             }
-            seen.push((cursor.event(), table(&cursor.model, stream.catalog())));
+            seen.push((cursor.event(), table(&cursor.model)));
         }
 
         let (mut straight, mut expected) = (Model::default(), std::collections::HashMap::new());
         stream.visit(stream.events(), |number, event| {
             straight.apply(&event);
             if seen.iter().any(|(sought, _)| *sought == number) {
-                expected.insert(number, table(&straight, stream.catalog()));
+                expected.insert(number, table(&straight));
             }
             ControlFlow::Continue(())
         }).unwrap();
         for (event, table) in seen {
-            prop_assert_eq!(&table, &expected[&event]);
+            prop_assert!(table == expected[&event], "at event {event}");
         }
     }
 }

@@ -13,15 +13,7 @@ pub(super) fn read(mut body: &[u8]) -> Option<Checkpoint<'_>> {
     let model = value(rest)?.into();
     let states = (0..array(rest)?).map(|_| value(rest)).collect::<Option<_>>()?;
     let faults = value(rest)?.into();
-    Some(Checkpoint {
-        fingerprint: "",
-        model_version: 1,
-        model,
-        faults,
-        checks: checks::format_1::caches(states),
-        gaps: Default::default(),
-        latent: Default::default(),
-    })
+    Some(Checkpoint { model_version: 1, model, faults, checks: checks::format_1::caches(states), ..Default::default() })
 }
 
 /// Takes the header of an array of up to 15 values, and gives its length.

@@ -4,6 +4,8 @@
 //! same code made it. Where a trimmed trace starts there is no such choice, and all that can be read of it is used.
 
 mod format_1;
+mod pages;
+mod writer;
 
 use std::borrow::Cow;
 
@@ -12,15 +14,21 @@ use serde::{Deserialize, Serialize};
 
 use super::Analysis;
 use super::gaps::Gaps;
-use crate::checks::{Cache, Checks, Wording, binary, to_bytes};
+use crate::checks::{Cache, Checks, Wording, binary};
 use crate::model::{Model, Schema};
+pub(crate) use pages::Held;
+use pages::Pages;
+pub use writer::CheckpointWriter;
 
 /// The first byte, which is the format of the trace that brought the layout in.
-const LAYOUT: u8 = 2;
+const LAYOUT: u8 = 3;
+/// The same without `pages`.
+const LAYOUT_2: u8 = 2;
 /// Of the source of the model, the checks and the events that they read: see `build.rs`.
 const FINGERPRINT: &str = env!("ANALYSIS_FINGERPRINT");
 
-#[derive(Serialize, Deserialize)]
+/// An increment is one that has only the model.
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Checkpoint<'a> {
     fingerprint: &'a str,
     model_version: u32,
@@ -35,23 +43,14 @@ pub(crate) struct Checkpoint<'a> {
     /// A checkpoint of the latent table, or nothing.
     #[serde(default, borrow, serialize_with = "binary")]
     latent: Cow<'a, [u8]>,
+    #[serde(default, borrow)]
+    pages: Pages<'a>,
 }
 
 impl Analysis {
     /// `catalog` has the names that are known so far.
     pub fn checkpoint(&self, catalog: &Catalog) -> Vec<u8> {
-        let checkpoint = Checkpoint {
-            fingerprint: FINGERPRINT,
-            model_version: Model::VERSION,
-            model: to_bytes(&self.model.store()).into(),
-            faults: to_bytes(&self.faults).into(),
-            checks: self.checks.save(&Wording { catalog, model: &self.model }),
-            gaps: self.gaps.clone(),
-            latent: self.latent.as_ref().map(|latent| latent.checkpoint(catalog)).unwrap_or_default().into(),
-        };
-        let mut bytes = vec![LAYOUT];
-        rmp_serde::encode::write_named(&mut bytes, &checkpoint).expect("plain data can always be written to memory");
-        bytes
+        CheckpointWriter::default().whole(self, catalog)
     }
 }
 
@@ -60,14 +59,19 @@ impl<'a> Checkpoint<'a> {
     pub fn read(bytes: &'a [u8]) -> Option<Self> {
         match bytes.split_first()? {
             (&format_1::LAYOUT, body) => format_1::read(body),
-            (&LAYOUT, body) => rmp_serde::from_slice(body).ok(),
+            (&(LAYOUT_2 | LAYOUT), body) => rmp_serde::from_slice(body).ok(),
             _ => None,
         }
     }
 
-    /// The model, if this release would make the same one from the events.
-    pub fn current_model(&self) -> Option<Model> {
-        if self.model_version == Model::VERSION { self.model() } else { None }
+    /// The model, if this release would make the same one from the events. An increment needs `earlier`, which
+    /// finds the pages that were stored at an event.
+    pub fn current_model(&self, earlier: impl Fn(u64) -> Option<Held<'static>>) -> Option<Model> {
+        if self.model_version == Model::VERSION { self.model(earlier) } else { None }
+    }
+
+    pub fn pages(&self) -> Held<'static> {
+        self.pages.held().into_owned()
     }
 
     /// The analysis, if this build would make the same one from the events.
@@ -78,7 +82,7 @@ impl<'a> Checkpoint<'a> {
 
     /// The model and each check that has not changed as they stood, and what the others had concluded.
     pub fn salvage(&self, catalog: &Catalog) -> Option<Analysis> {
-        let model = self.model()?;
+        let model = self.model(|_| None)?;
         let (checks, inherited) = Checks::restore(&self.checks, &Wording { catalog, model: &model });
         let latent = Checkpoint::read(&self.latent).filter(|latent| latent.latent.is_empty());
         let latent = latent.and_then(|latent| Some(Box::new(latent.salvage(catalog)?.into_latent())));
@@ -92,8 +96,9 @@ impl<'a> Checkpoint<'a> {
         })
     }
 
-    fn model(&self) -> Option<Model> {
-        rmp_serde::from_slice(&self.model).ok().map(Model::load).filter(Model::is_consistent)
+    fn model(&self, earlier: impl Fn(u64) -> Option<Held<'static>>) -> Option<Model> {
+        let mut model = rmp_serde::from_slice(&self.model).ok().map(Model::load).filter(Model::is_consistent)?;
+        self.pages.fill(&mut model, earlier).map(|()| model)
     }
 }
 

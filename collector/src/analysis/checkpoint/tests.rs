@@ -114,9 +114,9 @@ fn what_another_build_stored_is_not_taken_for_todays() {
     let catalog = Catalog::new();
     let bytes = Analysis::default().checkpoint(&catalog);
     let other_build = Checkpoint { fingerprint: "other", ..Checkpoint::read(&bytes).unwrap() };
-    assert!(other_build.current_analysis(&catalog).is_none() && other_build.current_model().is_some());
+    assert!(other_build.current_analysis(&catalog).is_none() && other_build.current_model(|_| None).is_some());
     let other_rules = Checkpoint { model_version: Model::VERSION + 1, ..other_build };
-    assert!(other_rules.current_model().is_none() && other_rules.salvage(&catalog).is_some());
+    assert!(other_rules.current_model(|_| None).is_none() && other_rules.salvage(&catalog).is_some());
 }
 
 #[test]

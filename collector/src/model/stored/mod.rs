@@ -4,11 +4,15 @@
 //! that every trace stays readable, a field is only ever added at the end of its record, with `#[serde(default)]`,
 //! and nothing is reordered, retyped or removed. Where the model stops having a field, or keeps it in another form,
 //! write that record's two conversions by hand, as those of `Lifetime` are.
+//!
+//! The maps that can grow large are written empty here, and stored as `pages`. Formats 1 and 2 have them in place.
 
 #[macro_use]
 mod schema;
 
 mod order;
+mod packed;
+mod pages;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,10 +20,13 @@ use protocol::event::{Api, Death, Device, End, Item, Memory, Op, Process, Reques
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::memory::Placement;
+use super::shadow::Word;
 use super::{
     Block, Call, CallStack, Conflict, Content, Deallocation, DeviceInfo, DeviceMemory, Entry, HappensBefore, Lifetime,
-    Model, Object, Origin, RangeMap, Removal, RemovedEntries, Shadow, Slot, Table, TableId,
+    Model, Object, Origin, RangeMap, Removal, RemovedEntries, Shadow, Slot, Span, Table, TableId,
 };
+pub(crate) use pages::Watch;
 pub(crate) use schema::{Schema, Stored};
 
 // The layouts of events never change.
@@ -55,7 +62,9 @@ records! {
         order: HappensBefore,
         #[serde(default)]
         first_requests: Vec<Origin>,
-    } without is_latent, repeats, changes, closed, placements;
+        #[serde(default)]
+        placements: Option<RangeMap<Placement>>,
+    } without is_latent, repeats, changes, closed;
 
     DeviceRecord for DeviceInfo { device: Device, name: String, identity: String, };
 
@@ -95,6 +104,8 @@ records! {
     };
 
     DeallocationRecord for Deallocation { event: u64, site: u32, death: Death, };
+
+    PlacementRecord for Placement { address: u64, size: u64, table: TableId, host: u64, };
 
     RemovalRecord for Removal { entry: Entry, removed: Origin, };
 
@@ -137,10 +148,30 @@ records! {
 
 wrappers! {
     CallStack(Vec<Call>),
-    Shadow(BTreeMap<u64, Slot>),
-    RangeMap<Entry>(BTreeMap<u64, Entry>),
-    RangeMap<Block>(BTreeMap<u64, Block>),
-    RangeMap<Object>(BTreeMap<u64, Object>),
+}
+
+impl<T: Schema + Span + Copy> Schema for RangeMap<T> {
+    type Record = BTreeMap<u64, T::Record>;
+
+    fn store(&self) -> Self::Record {
+        BTreeMap::new()
+    }
+
+    fn load(record: Self::Record) -> Self {
+        Self(record.into_values().map(T::load).collect())
+    }
+}
+
+impl Schema for Shadow {
+    type Record = BTreeMap<u64, SlotRecord>;
+
+    fn store(&self) -> Self::Record {
+        BTreeMap::new()
+    }
+
+    fn load(record: Self::Record) -> Self {
+        Self(record.into_iter().map(|(address, slot)| Word { address, slot: Slot::load(slot) }).collect())
+    }
 }
 
 impl Schema for TableId {
@@ -160,7 +191,7 @@ impl Schema for RemovedEntries {
     type Record = FxHashMap<((i32, Api), u64), RemovalRecord>;
 
     fn store(&self) -> Self::Record {
-        self.0.iter().map(|((table, host), removal)| ((table.store(), *host), removal.store())).collect()
+        FxHashMap::default()
     }
 
     fn load(record: Self::Record) -> Self {
