@@ -4,9 +4,11 @@
 //!
 //! `--prepare` only fills the folder, this program and the tool included, for a machine with no compilers.
 
+mod mappings;
 mod measure;
 mod programs;
 mod rows;
+mod seeks;
 
 use std::path::PathBuf;
 
@@ -27,6 +29,9 @@ struct Args {
     prepare: bool,
     #[arg(long, default_value_t = 5)]
     rounds: usize,
+    /// Only times seeks in this trace
+    #[arg(long, value_name = "TRACE")]
+    seek: Option<PathBuf>,
     /// Passed by `cargo bench`
     #[arg(long, hide = true)]
     bench: bool,
@@ -34,6 +39,9 @@ struct Args {
 
 fn main() -> anyhow::Result<()> {
     let args = Args::parse();
+    if let Some(trace) = args.seek {
+        return seeks::measure(&trace).map(|figures| println!("{figures}"));
+    }
     let folder = args.folder.unwrap_or_else(|| testkit::cache_folder().join("overhead"));
     std::fs::create_dir_all(&folder)?;
     let folder = programs::Folder(folder.canonicalize()?);

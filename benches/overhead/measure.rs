@@ -60,7 +60,7 @@ impl Bench {
         report["events"].as_f64().context("the report has no events")
     }
 
-    fn once(&self, way: Way, pinned: bool, program: &[&str]) -> Result<Times> {
+    pub fn once(&self, way: Way, pinned: bool, program: &[&str]) -> Result<Times> {
         let mut command = Command::new(if pinned { "taskset" } else { "env" });
         command.args(if pinned { &["-c", "1", "env"][..] } else { &[] }).current_dir(&self.scratch);
         let record = ["run", "-o", "trace", "--json", "report", "--error-exitcode", "1"];

@@ -25,7 +25,7 @@ const FOR_GPU: [&str; 7] = [
     "tiny_constructs.nvhpc",
     "solver.f90",
 ];
-const FOR_CPU: [&str; 7] = [
+const FOR_CPU: [&str; 10] = [
     "small_maps.llvm",
     "tiny_kernels.llvm",
     "malloc_free.host",
@@ -33,6 +33,9 @@ const FOR_CPU: [&str; 7] = [
     "stencil.cpu",
     "tree.llvm",
     "host_threads.omp_cpu",
+    "small_maps.omp_cpu",
+    "deep_copy.cpu",
+    "fresh_arrays.cpu",
 ];
 
 pub struct Folder(pub PathBuf);

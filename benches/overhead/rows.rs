@@ -8,6 +8,7 @@ use collector::analysis::Analysis;
 use collector::replay::Trace;
 
 use crate::measure::{Bench, Way, median};
+use crate::{mappings, seeks};
 
 pub type Row = (&'static str, &'static str, fn(&Bench) -> Result<String>);
 
@@ -41,7 +42,7 @@ pub const ON_GPU: [Row; 17] = [
     ("--deep on tiny OpenACC kernels", "", |bench| bench.ratios(&DEEP_ON_GPU, false, &["tiny_kernels.acc", "10000"])),
 ];
 
-pub const ON_CPU: [Row; 13] = [
+pub const ON_CPU: [Row; 17] = [
     ("small maps and unmaps", "1.3x", |bench| bench.ratios(&WITH_LOG, false, &["small_maps.llvm", "100000", "0"])),
     ("small maps and unmaps, one core", "1.3x", |bench| {
         bench.ratios(&WITH_LOG, true, &["small_maps.llvm", "100000", "0"])
@@ -55,6 +56,10 @@ pub const ON_CPU: [Row; 13] = [
     ("trace size", "8 B", trace_size),
     ("analysis on one core", "25 M/s", analysis),
     ("a million live entries against a thousand", "2x", crowded_table),
+    ("a seek among a thousand entries", "", |bench| seeks::beside_entries(bench, "1000")),
+    ("a seek among a million entries, in 400 MB", "200 ms", |bench| seeks::beside_entries(bench, "1000000")),
+    ("a seek in a deep copy of a million members", "", seeks::in_a_deep_copy),
+    ("--deep on maps from mmap against malloc", "1x", mappings::mmap_against_malloc),
     ("--deep on a stencil with halo updates", "3x", |bench| bench.ratios(&DEEP, false, &["stencil.cpu", "200"])),
     ("--deep on BabelStream", "3x", |bench| {
         bench.ratios(&DEEP, false, &["babelstream", "--csv", "-n", "20", "-s", "4194304"])
