@@ -8,6 +8,7 @@ pub(crate) mod channel;
 pub(crate) mod handler;
 mod notice;
 pub(crate) mod objects;
+pub(crate) mod premise;
 pub(crate) mod stack;
 mod state;
 pub(crate) mod unwind;

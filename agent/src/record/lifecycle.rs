@@ -8,7 +8,7 @@ use support::elf::Object;
 use support::os::Errno;
 
 use super::runtime::RUNTIMES;
-use super::{faults, host, mode, thread, unfollowed};
+use super::{faults, host, mode, repeats, thread, unfollowed};
 use crate::intercept::hooks::{self, Hook};
 use crate::intercept::{self, Listener, signals};
 use crate::process::objects::{self, Family, family};
@@ -42,6 +42,7 @@ extern "C" fn start() {
     channel::start(prepare_for_listener);
     process::set_modes(channel::flags());
     thread::start();
+    repeats::start();
     // SAFETY: the handlers are functions of this library, which is never unloaded.
     unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(after_fork_in_child)) };
     if channel::is_recording() || mode::is_any_on() {

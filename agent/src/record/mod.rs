@@ -8,6 +8,7 @@ mod lifecycle;
 pub(crate) mod loans;
 pub(crate) mod mode;
 pub(crate) mod order;
+pub(crate) mod repeats;
 pub(crate) mod request;
 pub(crate) mod runtime;
 mod sample;

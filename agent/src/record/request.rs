@@ -1,12 +1,14 @@
 //! Publishes what a program asks of a runtime, and then what came of it.
 
-use protocol::event::{Item, Observed, Op, Outcome, Request, RequestFlags};
+use protocol::event::{Item, Observed, Op, Outcome, Request, RequestFlags, SiteId};
 use smallvec::SmallVec;
 
 use crate::intercept::hooks::{Call, Provider};
 use crate::process::channel;
 use crate::record::host::runtime_heap;
+use crate::record::repeats::{self, Origin};
 use crate::record::sites::{self, SiteWriter};
+use crate::record::thread::Thread;
 use crate::record::{devices, mode, scan, thread, transferred};
 
 pub(crate) type Items = SmallVec<[Item; 16]>;
@@ -20,6 +22,13 @@ const MOST_ITEMS: usize = 2048;
 pub(crate) struct Nesting {
     stream: u32,
     requests: SmallVec<[Pending; 4]>,
+}
+
+impl Nesting {
+    #[inline(always)]
+    pub(super) fn is_empty(&self) -> bool {
+        self.requests.is_empty()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -52,9 +61,9 @@ pub(crate) fn open<'a>(
     key: u64,
     describe: impl FnOnce(&mut SiteWriter),
 ) -> Open<'a> {
-    let outer = prepare(call, &request, items);
-    request.site = sites::of_request(call, &request, items, (key, outer.map(|outer| outer.site)), describe);
-    publish(call, request, items)
+    let mut describe = Some(describe);
+    let depth = publish(call, &mut request, items, key, &mut |site| _ = describe.take().map(|describe| describe(site)));
+    Open { request, items, stream: channel::stream(), depth }
 }
 
 /// Publishes a request that needs no call, or whose call is over.
@@ -95,13 +104,18 @@ pub(crate) fn pending() -> Option<Pending> {
     nesting.requests.iter().rev().find(|open| open.sp > &raw const here as u64).copied()
 }
 
-/// Returns the request that this one lies inside.
-fn prepare(call: &Call, request: &Request, items: &mut [Item]) -> Option<Request> {
-    let thread = thread::current();
-    if let Ok(mut recent) = thread.host.try_borrow_mut() {
-        recent.classify(call.cursor(), request, items);
-    }
+/// The site of the request that a call lies inside.
+#[inline(always)]
+fn outer_site(thread: &Thread, call: &Call) -> Option<SiteId> {
     let mut nesting = thread.open.try_borrow_mut().ok()?;
+    if nesting.stream != channel::stream() || nesting.requests.last().is_some_and(|open| open.sp < call.cursor().sp) {
+        drop_abandoned(&mut nesting, call);
+    }
+    nesting.requests.last().map(|outer| outer.request.site)
+}
+
+#[cold]
+fn drop_abandoned(nesting: &mut Nesting, call: &Call) {
     if nesting.stream != channel::stream() {
         *nesting = Nesting { stream: channel::stream(), ..Nesting::default() };
     }
@@ -110,7 +124,6 @@ fn prepare(call: &Call, request: &Request, items: &mut [Item]) -> Option<Request
         nesting.requests.pop();
         channel::publish(&Outcome::default(), &[]);
     }
-    nesting.requests.last().map(|outer| outer.request)
 }
 
 fn parts(items: &[Item]) -> impl DoubleEndedIterator<Item = (usize, &[Item])> {
@@ -118,44 +131,71 @@ fn parts(items: &[Item]) -> impl DoubleEndedIterator<Item = (usize, &[Item])> {
     starts.map(|start| (start, &items[start..items.len().min(start + MOST_ITEMS)]))
 }
 
-fn publish<'a>(call: &Call, request: Request, items: &'a [Item]) -> Open<'a> {
-    let depth = if items.len() <= MOST_ITEMS {
-        publish_part(call, request, items)
-    } else {
-        publish_parts(call, request, items)
+type Describe<'a> = &'a mut dyn FnMut(&mut SiteWriter);
+
+/// Fills in its site. Returns how many requests were open before it.
+fn publish(call: &Call, request: &mut Request, items: &mut [Item], key: u64, describe: Describe) -> usize {
+    let thread = thread::current();
+    let origin = Origin { cursor: call.cursor(), key, outer: outer_site(thread, call) };
+    let depth = match repeats::publish_expected(thread, &origin, request, items) {
+        Some(uploads) => published(thread, call, request, items, uploads),
+        None => work_out(thread, call, &origin, request, items, describe),
     };
     runtime_heap::set_boundary(call.cursor().sp);
-    Open { request, items, stream: channel::stream(), depth }
+    depth
+}
+
+#[inline(never)]
+fn work_out(
+    thread: &Thread,
+    call: &Call,
+    origin: &Origin,
+    request: &mut Request,
+    items: &mut [Item],
+    describe: Describe,
+) -> usize {
+    if let Ok(mut recent) = thread.host.try_borrow_mut() {
+        recent.classify(call.cursor(), request, items);
+    }
+    request.site = sites::of_request(call, request, items, (origin.key, origin.outer), describe);
+    if is_programs_own(request) {
+        transferred::note(request, items);
+    }
+    if items.len() <= MOST_ITEMS {
+        repeats::publish(thread, origin, request, items);
+        return published(thread, call, request, items, true);
+    }
+    let depths = parts(items).map(|(start, part)| {
+        // Only one part of a launch runs the kernel: the last, once all its data is known.
+        let leads_up = request.op == Op::KERNEL && start + part.len() < items.len();
+        let request = Request { op: if leads_up { Op::REGION_BEGIN } else { request.op }, ..*request };
+        repeats::publish(thread, origin, &request, part);
+        published(thread, call, &request, part, true)
+    });
+    depths.fold(usize::MAX, usize::min)
+}
+
+#[inline(always)]
+fn is_programs_own(request: &Request) -> bool {
+    !request.flags.intersects(RequestFlags::INTERNAL | RequestFlags::FOUND)
 }
 
 /// Returns how many requests were open before it.
-#[inline]
-fn publish_part(call: &Call, request: Request, items: &[Item]) -> usize {
-    channel::publish(&request, items);
-    let depth = thread::current().open.try_borrow_mut().map_or(usize::MAX, |mut nesting| {
-        nesting.requests.push(Pending { request, provider: call.provider(), sp: call.cursor().sp });
+#[inline(always)]
+fn published(thread: &Thread, call: &Call, request: &Request, items: &[Item], may_upload: bool) -> usize {
+    let depth = thread.open.try_borrow_mut().map_or(usize::MAX, |mut nesting| {
+        nesting.requests.push(Pending { request: *request, provider: call.provider(), sp: call.cursor().sp });
         nesting.requests.len() - 1
     });
     if request.flags.contains(RequestFlags::LATENT) {
         mode::each(|mode| mode.latent_request());
     } else {
-        mode::each(|mode| mode.before_request(&request, items));
+        mode::each(|mode| mode.before_request(request, items));
     }
-    if !request.flags.intersects(RequestFlags::INTERNAL | RequestFlags::FOUND) {
-        scan::uploads(&request, items);
-        transferred::note(&request, items);
+    if may_upload && is_programs_own(request) {
+        scan::uploads(request, items);
     }
     depth
-}
-
-#[cold]
-fn publish_parts(call: &Call, request: Request, items: &[Item]) -> usize {
-    let depths = parts(items).map(|(start, part)| {
-        // Only one part of a launch runs the kernel: the last, once all its data is known.
-        let leads_up = request.op == Op::KERNEL && start + part.len() < items.len();
-        publish_part(call, Request { op: if leads_up { Op::REGION_BEGIN } else { request.op }, ..request }, part)
-    });
-    depths.fold(usize::MAX, usize::min)
 }
 
 impl<'a> Open<'a> {

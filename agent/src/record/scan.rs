@@ -21,8 +21,13 @@ const MOST_POINTERS: usize = 1 << 16;
 const POINTERS_IN_A_RECORD: usize = 1024;
 const BLOCK_WORDS: usize = 512;
 
+/// False if [`uploads`] would do nothing.
+pub(crate) fn is_needed(request: &Request, items: &[Item]) -> bool {
+    items.iter().any(|item| item.size >= 8 && uploaded_from(request, item).is_some())
+}
+
 /// Scans the items that a request will copy to the device.
-#[inline]
+#[inline(never)]
 pub(crate) fn uploads(request: &Request, items: &[Item]) {
     if request.flags.contains(RequestFlags::LATENT) {
         return latent_uploads(request, items);

@@ -1,13 +1,13 @@
 //! What we remember for each thread that calls a runtime.
 
 use alloc::boxed::Box;
-use core::any::Any;
+use core::any::{Any, TypeId};
 use core::cell::{OnceCell, RefCell};
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::Relaxed;
 
 use crate::process::{objects, unwind};
-use crate::record::{host, request};
+use crate::record::{host, repeats, request};
 
 support::thread_words!(fn own_words: 1);
 
@@ -15,6 +15,7 @@ support::thread_words!(fn own_words: 1);
 #[derive(Default)]
 pub(crate) struct Thread {
     pub open: RefCell<request::Nesting>,
+    pub repeats: RefCell<repeats::Repeats>,
     pub host: RefCell<host::Recent>,
     pub stacks: RefCell<unwind::RecentStacks>,
     locals: Locals,
@@ -22,7 +23,7 @@ pub(crate) struct Thread {
 
 /// A list of values, each of another type.
 #[derive(Default)]
-struct Locals(OnceCell<Box<(Box<dyn Any>, Locals)>>);
+struct Locals(OnceCell<Box<(TypeId, Box<dyn Any>, Locals)>>);
 
 /// `pthread_setspecific` and our key, whose destructor tells us that a thread ends.
 static SET_SPECIFIC: AtomicU64 = AtomicU64::new(0);
@@ -68,11 +69,13 @@ pub(crate) fn current() -> &'static Thread {
 pub(crate) fn local<T: Any + Default>() -> &'static T {
     let mut locals = &current().locals;
     loop {
-        let (value, rest) = &**locals.0.get_or_init(|| Box::new((Box::<T>::default(), Locals::default())));
-        match value.downcast_ref() {
-            Some(value) => return value,
-            None => locals = rest,
+        let first = || Box::new((TypeId::of::<T>(), Box::<T>::default() as Box<dyn Any>, Locals::default()));
+        let (kind, value, rest) = &**locals.0.get_or_init(first);
+        if *kind == TypeId::of::<T>() {
+            // SAFETY: that is its type. A downcast would ask again, through a call.
+            return unsafe { &*core::ptr::from_ref::<dyn Any>(&**value).cast() };
         }
+        locals = rest;
     }
 }
 

@@ -6,7 +6,7 @@ use super::{Bell, Ring};
 use crate::event::ProcessFlags;
 
 /// Ends in the version of the layout: a dormant program may meet the collector of another release.
-const MAGIC: u64 = u64::from_le_bytes(*b"present1");
+const MAGIC: u64 = u64::from_le_bytes(*b"present2");
 
 /// How a session's file is divided.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -13,7 +13,7 @@ pub use bell::Bell;
 pub use directory::{Directory, Geometry};
 #[cfg(feature = "std")]
 pub use queue::consumer::{Consumer, Overwritten};
-pub use queue::{Push, Ring};
+pub use queue::{Folded, Push, Ring, TEMPLATES};
 pub use rank::rank;
 
 use core::ffi::CStr;
@@ -24,6 +24,8 @@ pub const SESSION_VARIABLE: &CStr = c"PRESENTABLE_SESSION";
 pub const SANITIZER_VARIABLE: &core::ffi::CStr = c"PRESENTABLE_SANITIZER";
 /// Set to 1 if a simulated program requires unified shared memory, and its binary does not say so.
 pub const SHARED_MEMORY_VARIABLE: &core::ffi::CStr = c"PRESENTABLE_SHARED_MEMORY";
+/// If it is set, the agent works out every call in full, so that a test can compare the two ways.
+pub const UNFOLDED_VARIABLE: &CStr = c"PRESENTABLE_UNFOLDED";
 
 /// The agent exports an `extern "C" fn(pid: u32, fd: i32) -> bool` under this name, which joins that
 /// session and hooks the running process.

@@ -3,9 +3,13 @@
 //! A producer reserves words by moving `head`, writes the record's length, then its contents, and
 //! last marks it whole. The collector zeroes what it has read. So a producer that is killed at any
 //! point leaves either zeros or a length, and the records of other threads behind it can be found.
+//!
+//! A record that is going to be repeated can be defined under a number. A repeat then holds only that number and a time.
 
 #[cfg(feature = "std")]
 pub(super) mod consumer;
+#[cfg(feature = "std")]
+mod templates;
 
 use core::sync::atomic::{AtomicU64, Ordering::*, compiler_fence};
 
@@ -16,6 +20,19 @@ use crate::event::{Body, End, Header};
 
 /// `Header::state` of a record that is all there.
 const WHOLE: u64 = 1 << 24;
+
+/// The numbers of templates are below this.
+pub const TEMPLATES: u32 = 1 << 16;
+/// The kind of a record that holds a template. In the ring's own kinds, its number takes the place of the thread.
+const DEFINITION: u8 = 253;
+
+/// What the repeat of a template stands for. These are kinds of the ring's own too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Folded {
+    Alone = 254,
+    /// A request, and at the same time an outcome that says nothing but success.
+    WithOutcome = 255,
+}
 
 /// Keeps what one side writes off the cache lines that the other side writes.
 #[repr(C, align(128))]
@@ -79,7 +96,22 @@ impl<'a> Ring<'a> {
     /// Adds a record. The last eighth of the ring is kept for `vital` ones.
     #[inline(always)]
     pub fn push<B: Body>(self, thread: u32, time: u64, body: &B, tail: &[B::Tail], vital: bool) -> Push {
-        let length = B::words(tail);
+        self.push_bytes(B::KIND, thread, time, [body.as_bytes(), tail.as_bytes()], vital)
+    }
+
+    /// Gives one whole record a number, in place of whatever had it.
+    pub fn define(self, number: u32, record: &[u64]) -> Push {
+        self.push_bytes(DEFINITION, number, 0, [record.as_bytes(), &[]], false)
+    }
+
+    #[inline(always)]
+    pub fn repeat(self, how: Folded, number: u32, time: u64) -> Push {
+        self.push_bytes(how as u8, number, time, [&[], &[]], false)
+    }
+
+    #[inline(always)]
+    fn push_bytes(self, kind: u8, thread: u32, time: u64, [body, tail]: [&[u8]; 2], vital: bool) -> Push {
+        let length = Header::WORDS + (body.len() + tail.len()).div_ceil(8);
         if length > Self::longest(self.capacity as usize) {
             return Push::TooLong;
         }
@@ -89,15 +121,15 @@ impl<'a> Ring<'a> {
         let Ok(start) = self.control.head.0.fetch_update(Relaxed, Relaxed, reserve) else { return Push::Full };
 
         let record = &self.at(start)[..length];
-        let header = length as u64 | u64::from(B::KIND) << 16 | u64::from(thread) << 32;
+        let header = length as u64 | u64::from(kind) << 16 | u64::from(thread) << 32;
         record[0].store(header, Relaxed);
         compiler_fence(SeqCst);
         record[1].store(time, Relaxed);
         // SAFETY: the reservation makes these words ours, and `length` counts the body and the tail.
         unsafe {
             let contents = record.as_ptr().add(Header::WORDS).cast::<u8>().cast_mut();
-            contents.copy_from_nonoverlapping(body.as_bytes().as_ptr(), size_of::<B>());
-            contents.add(size_of::<B>()).copy_from_nonoverlapping(tail.as_bytes().as_ptr(), size_of_val(tail));
+            contents.copy_from_nonoverlapping(body.as_ptr(), body.len());
+            contents.add(body.len()).copy_from_nonoverlapping(tail.as_ptr(), tail.len());
         }
         record[0].store(header | WHOLE, Release);
 

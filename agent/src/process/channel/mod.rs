@@ -5,14 +5,16 @@
 
 mod link;
 mod overflow;
+mod template;
 
 use core::ffi::{c_int, c_void};
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use link::Link;
 use protocol::event::{Body, Device, End, Ending, Fault, Module, Notice, ProcessFlags, Site, Unchecked};
-use protocol::ring::{self, Push};
+use protocol::ring::{self, Push, Ring};
 use support::os;
+pub use template::Template;
 
 /// Joins the session that the environment names, if any. For the library's constructor.
 /// `prepare` is called when someone attaches to a run that is dormant.
@@ -81,20 +83,37 @@ pub fn note_ending(ending: Ending, code: i32) {
 /// Sends one event. If the ring is full, waits for a bounded time and then counts the event as lost.
 #[inline]
 pub fn publish<B: Body>(body: &B, tail: &[B::Tail]) {
-    let Some(link) = Link::current() else { return };
-    let Some(ring) = link.announced_ring() else { return };
     // These are sent only once, or explain the end, so they outlive a collector that has stalled.
     let vital = [Module::KIND, Site::KIND, Device::KIND, Fault::KIND, Notice::KIND, Unchecked::KIND].contains(&B::KIND);
-    let push = || ring.push(thread_number(), ring::ticks(), body, tail, vital);
-    let first_try = if ring.lost().load(Relaxed) == 0 { push() } else { Push::Full };
-    if first_try != Push::Done {
-        overflow::settle(link, ring, first_try, vital, &push);
-    }
-    if B::KIND == Fault::KIND {
+    send(vital, |ring| ring.push(thread_number(), ring::ticks(), body, tail, vital));
+    if let Some(link) = Link::current().filter(|_| B::KIND == Fault::KIND) {
         // The launcher may kill the collector in a moment.
         let _errno = os::Errno::keep();
         link.directory.bell.ring();
     }
+}
+
+#[inline(always)]
+fn send(vital: bool, push: impl Fn(Ring) -> Push) {
+    let Some(link) = Link::current() else { return };
+    let Some(ring) = link.announced_ring() else { return };
+    let first_try = if ring.lost().load(Relaxed) == 0 { push(ring) } else { Push::Full };
+    if first_try != Push::Done {
+        overflow::settle(link, ring, first_try, vital, &|| push(ring));
+    }
+}
+
+/// For a record that can be done without: nothing waits for room, and nothing counts as lost. Whether it was sent.
+fn try_to_send(push: impl FnOnce(Ring) -> Push) -> bool {
+    let Some((link, ring)) = Link::current().and_then(|link| Some((link, link.announced_ring()?))) else {
+        return false;
+    };
+    let result = push(ring);
+    if result == Push::Filling {
+        let _errno = os::Errno::keep();
+        link.directory.bell.ring();
+    }
+    matches!(result, Push::Done | Push::Filling)
 }
 
 support::thread_words!(fn channel_thread: 1);

@@ -1,8 +1,11 @@
 //! The stacks that a thread walked last. In a walk each load waits for the one before; to see that
 //! a stack is still the same, the processor can read all its return addresses at once.
 
+use alloc::vec::Vec;
+
 use super::{Cursor, Node, Priority};
 use crate::process::objects;
+use crate::process::premise::Premise;
 use crate::process::stack::{self, Stack};
 
 /// Enough to get from the driver, through a runtime and unoptimised templates, to the user's code.
@@ -30,13 +33,28 @@ impl RecentStacks {
         if stack::own(cursor.sp).is_none() {
             return Some(cursor.extend(Node::first(cursor.pc)?, DEPTH, Priority::Normal));
         }
+        Some(Node::get(self.walk(cursor)?.node))
+    }
+
+    /// Adds what shows that a later call at the same `pc` and `sp` has the same stack. False if nothing does.
+    pub(crate) fn add_premises(&mut self, cursor: Cursor, premises: &mut Vec<Premise>) -> bool {
+        let Some(walk) = stack::own(cursor.sp).and_then(|_| self.walk(cursor)) else { return false };
+        let slots = walk.offsets[..walk.callers as usize].iter().map(|&offset| cursor.sp + u64::from(offset));
+        let are_aligned = slots.clone().all(|slot| slot.is_multiple_of(8));
+        // SAFETY: each slot lies between `sp` and the top of the thread's own stack, and is asked from the same `sp`.
+        premises.extend(slots.filter(|_| are_aligned).map(|slot| unsafe { Premise::at(slot) }));
+        are_aligned
+    }
+
+    #[inline(always)]
+    fn walk(&mut self, cursor: Cursor) -> Option<&Walk> {
         let walk =
             &mut self.0[((cursor.pc ^ cursor.sp).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize % REMEMBERED];
         let generation = objects::latest().generation;
         if (walk.pc, walk.sp, walk.generation) != (cursor.pc, cursor.sp, generation) || !walk.still_holds() {
             walk.redo(cursor, generation)?;
         }
-        Some(Node::get(walk.node))
+        Some(walk)
     }
 }
 

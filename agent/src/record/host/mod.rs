@@ -12,10 +12,11 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use protocol::event::{Death, HostGone, HostObject, Item, Request, RequestFlags, Role, SiteId, Storage};
-pub(crate) use reading::{Readable, read};
+pub(crate) use reading::{Readable, lasting_words, read};
 use support::os;
 
 use super::mode;
+use crate::process::premise::Premise;
 use crate::process::unwind::Cursor;
 use crate::process::{self, channel, objects, stack};
 
@@ -60,30 +61,30 @@ impl Recent {
             self.start_over();
         }
         let stack = own_stack(cursor.sp, USUAL_STACK);
-        let mut names_stack = false;
         for item in &mut *items {
-            let size = match item.role {
-                Role::DATA if request.names_host_data() => item.size,
-                Role::ATTACH | Role::DETACH | Role::LOOKUP | Role::PRIVATE => 0,
-                Role::ARGUMENT if request.api.has_table() => {
+            let Some(size) = bytes_on_host(request, item) else {
+                if item.role == Role::ARGUMENT && request.api.has_table() {
                     item.storage = argument_storage(item);
                     // Its allocation may be all that names it.
                     if item.storage == Storage::HEAP {
                         self.touch(item.address, 0);
                     }
-                    continue;
                 }
-                _ => continue,
+                continue;
             };
             item.storage = if stack.contains(&item.address) { Storage::STACK } else { self.touch(item.address, size) };
             if item.role == Role::ATTACH && item.other != 0 && !stack.contains(&item.other) {
                 self.touch(item.other, 0);
             }
-            names_stack |= item.storage == Storage::STACK && item.role != Role::PRIVATE;
         }
-        if names_stack {
-            self.frames.review(cursor, request.op, items);
+        if names_stack(request, items) {
+            self.review_frames(cursor, request, items);
         }
+    }
+
+    /// For a request that [`names_stack`].
+    pub(crate) fn review_frames(&mut self, cursor: Cursor, request: &Request, items: &[Item]) {
+        self.frames.review(cursor, request.op, items);
     }
 
     #[cold]
@@ -115,6 +116,45 @@ impl Recent {
             self.frames.thread_ends();
         }
     }
+}
+
+/// None for an item that names no data of the host's.
+#[inline]
+fn bytes_on_host(request: &Request, item: &Item) -> Option<u64> {
+    match item.role {
+        Role::DATA if request.names_host_data() => Some(item.size),
+        Role::ATTACH | Role::DETACH | Role::LOOKUP | Role::PRIVATE => Some(0),
+        _ => None,
+    }
+}
+
+/// For items that were classified.
+pub(crate) fn names_stack(request: &Request, items: &[Item]) -> bool {
+    let is_kept = |item: &Item| item.role != Role::PRIVATE && bytes_on_host(request, item).is_some();
+    items.iter().any(|item| item.storage == Storage::STACK && is_kept(item))
+}
+
+/// Adds what shows that items would be classified as they were, with nothing to publish, for as long as the layout and
+/// the call's frame are the same. False if nothing does.
+pub(crate) fn add_premises(request: &Request, items: &[Item], premises: &mut Vec<Premise>) -> bool {
+    let mut add = |address, storage| {
+        let premise = match storage {
+            Storage::STACK | Storage::STATIC => return true,
+            Storage::HEAP => shadow::premise_of_block(address),
+            Storage::MAPPING | Storage::UNKNOWN => Some(shadow::premise(address)).filter(|_| !is_heap_block(address)),
+            _ => None,
+        };
+        premises.extend(premise);
+        premise.is_some()
+    };
+    let is_looked_up = |item: &&Item| {
+        !request.flags.contains(RequestFlags::INTERNAL)
+            && (bytes_on_host(request, item).is_some() || item.role == Role::ARGUMENT && request.api.has_table())
+    };
+    items.iter().filter(is_looked_up).all(|item| {
+        let has_target = item.role == Role::ATTACH && item.other != 0;
+        add(item.address, item.storage) && (!has_target || add(item.other, storage_of(item.other).0))
+    })
 }
 
 #[inline(never)]

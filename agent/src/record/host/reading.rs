@@ -1,6 +1,7 @@
 //! Reads the program's memory at addresses that may be wrong. Where we do not know it to be there, the kernel reads
 //! it for us, and answers with an error where we would have faulted.
 
+use alloc::vec::Vec;
 use core::ops::Range;
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::Relaxed;
@@ -10,6 +11,7 @@ use zerocopy::{FromBytes, IntoBytes};
 
 use super::shadow;
 use crate::intercept::hooks::Call;
+use crate::process::premise::Premise;
 use crate::process::{objects, stack};
 
 /// From the lowest address to the highest at which the program has made a host object of its own unreadable.
@@ -34,18 +36,32 @@ fn protect(call: &Call) -> u64 {
 /// Of a heap block, this thread's stack, or a segment that is never unloaded.
 #[inline]
 fn end_of_object(address: u64) -> Option<u64> {
-    if let Some(word) = shadow::get(address) {
-        return Some(address + word.size());
-    }
+    let own = stack::own(&raw const address as u64).filter(|own| own.contains(&address));
+    own.map(|own| own.end).or_else(|| end_of_other_object(address))
+}
+
+fn end_of_other_object(address: u64) -> Option<u64> {
+    let end_of_block = |(start, word): (u64, shadow::Word)| start + word.size();
+    let starting_here = shadow::get(address).map(|word| end_of_block((address, word)));
+    starting_here.or_else(|| end_of_segment(address)).or_else(|| shadow::holding(address).map(end_of_block))
+}
+
+fn end_of_segment(address: u64) -> Option<u64> {
     let loaded = objects::latest();
-    if let Some(own) = stack::own(&raw const address as u64).filter(|own| own.contains(&address)) {
-        Some(own.end)
-    } else if let Some(object) = loaded.holding(address).filter(|object| loaded.is_permanent(object)) {
-        let mut segments = object.segments(libc::PT_LOAD);
-        Some(segments.find(|(range, flags)| range.contains(&address) && flags & libc::PF_R != 0)?.0.end)
-    } else {
-        shadow::holding(address).map(|(start, word)| start + word.size())
-    }
+    let mut segments = loaded.holding(address).filter(|object| loaded.is_permanent(object))?.segments(libc::PT_LOAD);
+    Some(segments.find(|(range, flags)| range.contains(&address) && flags & libc::PF_R != 0)?.0.end)
+}
+
+/// That some words stay as they are. None unless they can be read whenever this thread has a frame at `sp`.
+pub(crate) fn lasting_words(bytes: Range<u64>, sp: u64) -> Option<Vec<Premise>> {
+    let is_lasting = || {
+        let is_in_frame = stack::own(sp).is_some_and(|frames| frames.contains(&bytes.start));
+        (is_in_frame || end_of_segment(bytes.start).is_some())
+            && bytes.start.is_multiple_of(8)
+            && Readable::from(bytes.start).is_some_and(|object| bytes.end <= object.end())
+    };
+    // SAFETY: that has just been checked, and a premise is asked only from the frame that it was made for.
+    (bytes.is_empty() || is_lasting()).then(|| bytes.step_by(8).map(|word| unsafe { Premise::at(word) }).collect())
 }
 
 /// The rest of a live host object that the program has not protected.

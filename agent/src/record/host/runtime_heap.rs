@@ -30,6 +30,15 @@ pub(crate) fn set_boundary(sp: u64) {
     unsafe { (*state()).boundary = sp };
 }
 
+/// Makes a call into a runtime from `sp`, outside any request.
+#[inline(always)]
+pub(crate) fn inside<T>(sp: u64, call: impl FnOnce() -> T) -> T {
+    set_boundary(sp);
+    let result = call();
+    set_boundary(0);
+    result
+}
+
 #[inline(always)]
 pub(super) fn is_runtime_frame(sp: u64) -> bool {
     // SAFETY: the state is this thread's own.

@@ -11,6 +11,7 @@ use core::sync::atomic::{AtomicPtr, AtomicU64};
 use support::os;
 
 use crate::process::channel;
+use crate::process::premise::Premise;
 use crate::process::unwind::ID_BITS;
 
 const ADDRESS_BITS: u32 = 48;
@@ -143,6 +144,19 @@ fn insert_with_hint(start: u64, word: Word) -> u64 {
 #[inline(always)]
 pub(super) fn get(start: u64) -> Option<Word> {
     Some(Word(slot(0, start)?.load(Relaxed))).filter(|word| word.0 & 7 == Word::place(start))
+}
+
+/// That the same block starts here, or none.
+pub(super) fn premise(start: u64) -> Premise {
+    let place = slot(0, start).map_or(table(start).as_ptr() as u64, |slot| slot.as_ptr() as u64);
+    // SAFETY: both are words that are never unmapped.
+    unsafe { Premise::at(place) }
+}
+
+/// That the block which holds `address` lives on. None if the collector knows of none.
+pub(super) fn premise_of_block(address: u64) -> Option<Premise> {
+    let (start, word) = holding(address).filter(|(_, word)| word.is_published())?;
+    Some(premise(start)).filter(|premise| premise.word() == word.0)
 }
 
 #[inline(always)]

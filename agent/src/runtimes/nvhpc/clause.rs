@@ -5,9 +5,9 @@ use core::ops::Range;
 use protocol::event::{Api, GapReason, Item, ItemFlags, Op, Request, Role, SectionKind};
 use zerocopy::IntoBytes;
 
+use super::arguments::{Arguments, Step};
 use super::attach;
 use super::fortran;
-use super::llvm_calls::Directive;
 use super::runtime::{Place, Runtime, Source, queue_of, read};
 use super::section::Section;
 use crate::intercept::hooks::Call;
@@ -40,15 +40,6 @@ pub(super) const IF_PRESENT: u32 = flag::IF_PRESENT;
 const LARGEST_DESCRIPTOR: u64 = 4096;
 const MOST_DEVICES: i32 = 1024;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Step {
-    On,
-    Off,
-    Upload,
-    Download,
-}
-
-#[derive(Clone, PartialEq)]
 pub(super) struct Clause {
     pub step: Step,
     pub source: Source,
@@ -64,29 +55,12 @@ pub(super) struct Clause {
 
 impl Clause {
     /// None if the arguments are not what they were in the release that we know.
-    pub(super) fn read(call: &Call, step: Step) -> Option<Self> {
-        let maps = matches!(step, Step::On | Step::Off);
-        let (rank, line, flags) = match step {
-            Step::On => (6, 11, 14),
-            Step::Off => (6, 11, 13),
-            Step::Upload | Step::Download => (5, 8, 10),
-        };
-        let [pointer, descriptor, bytes] = [4, 9, 10].map(|index| if maps { call.arg(index) } else { 0 });
-        let mut clause = Self {
-            step,
-            source: Source::of(call, line),
-            name: call.arg(line + 1),
-            section: Section::read(call.arg(3), call.int(rank), call.arg(rank + 1), call.arg(rank + 2))?,
-            device_id: call.int(flags + 2),
-            pointer,
-            descriptor: if descriptor == 0 { 0..0 } else { descriptor..descriptor.checked_add(bytes)? },
-            flags: call.int(flags) as u32,
-            queue: call.int(flags + 1),
-        };
-        if let Some(directive) = (clause.source.file == 0).then(|| Directive::around(call)).flatten() {
-            let span = clause.section.span().0;
-            (clause.source, clause.name) = (directive.source(), directive.name_of(span.start, span.end - span.start));
-        }
+    pub(super) fn read(arguments: &Arguments) -> Option<Self> {
+        let Arguments { step, source, name, device_id, pointer, descriptor, descriptor_bytes, flags, queue, .. } =
+            *arguments;
+        let descriptor = if descriptor == 0 { 0..0 } else { descriptor..descriptor.checked_add(descriptor_bytes)? };
+        let section = arguments.section()?;
+        let clause = Self { step, source, name, section, device_id, pointer, descriptor, flags, queue };
         let plausible = clause.source.is_plausible()
             && (-1..MOST_DEVICES).contains(&clause.device_id)
             && clause.descriptor.end - clause.descriptor.start <= LARGEST_DESCRIPTOR;

@@ -5,12 +5,16 @@ use core::sync::atomic::Ordering::Relaxed;
 
 use protocol::event::{Item, ItemFlags, Op, Outcome, Request, RequestFlags, Role};
 
-use super::clause::{self, Clause, Step};
+use super::arguments::{Arguments, Step};
+use super::clause::{self, Clause};
 use super::runtime::{Place, Runtime, perform};
-use super::{ANY, fallback, gate, kernels, latent, repeats, shared_clause};
+use super::version::{self, Effect};
+use super::{ANY, fallback, gate, kernels, latent, shared_clause};
 use crate::intercept::hooks::Call;
+use crate::record::host::{self, runtime_heap};
 use crate::record::mode;
-use crate::record::request::{self, Items, Open};
+use crate::record::repeats::{self, Cue};
+use crate::record::request::{self, Items};
 
 hooks! {
     pub(super) static HOOKS for super::FAMILY;
@@ -24,18 +28,49 @@ hooks! {
     shared "acc_deviceptr"(1) => |call| look_up(call, call.arg(0), ItemFlags::IF_PRESENT, RequestFlags::ROUTINE),
 }
 
+#[inline(always)]
 fn serve(call: &Call, step: Step) -> u64 {
-    if !fallback::may_decode(call) {
-        return gate::forward(call);
-    }
-    let Some(clause) = Clause::read(call, step) else {
+    let Some(mut table) = fallback::may_decode(call).then(version::table).flatten() else { return gate::forward(call) };
+    let arguments = Arguments::of(call, step);
+    let cue = arguments.cue(table.version());
+    let Some(recalled) = repeats::recall(call.cursor(), &cue) else {
+        drop(table);
+        return work_out(call, &arguments, cue);
+    };
+    let request = recalled.request();
+    let (effect, data) = (table.foresee(request.op, recalled.items()), recalled.items()[0]);
+    drop(table);
+    let result = if effect == Effect::OnlyCounts && !mode::is_any_on() {
+        recalled.publish_as_done();
+        runtime_heap::inside(call.cursor().sp, || gate::forward_foreseen(call))
+    } else {
+        repeat(call, &arguments, recalled, effect)
+    };
+    kernels::follow(arguments.source, arguments.name, &data, call.arg(2), &request);
+    result
+}
+
+#[inline(never)]
+fn repeat(call: &Call, arguments: &Arguments, recalled: repeats::Recalled, effect: Effect) -> u64 {
+    let (request, mut items) = (recalled.request(), Items::from_slice(recalled.items()));
+    drop(recalled);
+    let describe = |site: &mut _| _ = Clause::read(arguments).map(|clause| clause.describe(site));
+    let open = request::open(call, request, &mut items, arguments.source.key(arguments.name), describe);
+    let result = forward(call, effect);
+    open.close(Outcome::default(), &[]);
+    result
+}
+
+fn forward(call: &Call, effect: Effect) -> u64 {
+    if effect == Effect::Unknown { gate::forward(call) } else { gate::forward_foreseen(call) }
+}
+
+#[inline(never)]
+fn work_out(call: &Call, arguments: &Arguments, cue: Cue) -> u64 {
+    let step = arguments.step;
+    let Some(clause) = Clause::read(arguments) else {
         fallback::begin(call, None, "has arguments that we do not recognise");
         return gate::forward(call);
-    };
-    let mut items = Items::new();
-    let version = match repeats::recall(&clause, &mut items) {
-        Ok(request) if request::current().is_none() => return repeat(call, &clause, request, &mut items),
-        other => other.err().flatten(),
     };
     let runtime = Runtime::numbered(call, clause.device_id);
     let Some(runtime) = runtime.filter(|&runtime| clause.is_understood(call, runtime)) else {
@@ -47,11 +82,13 @@ fn serve(call: &Call, step: Step) -> u64 {
         return if is_shared { shared_clause::serve(call, runtime, &clause) } else { gate::forward(call) };
     }
     let observes_all = crate::process::has_past() || step == Step::Off && mode::any(|mode| mode.follows_entries());
-    if let Some(version) = version.filter(|_| !observes_all) {
-        repeats::remember(&clause, version, request, &items);
-    }
 
-    let (open, result) = make(call, &clause, request, &mut items);
+    let open = request::open(call, request, &mut items, clause.source.key(clause.name), |site| clause.describe(site));
+    if !observes_all && clause.is_self_contained() && is_repeatable(request.op, open.items()) {
+        repeats::teach(cue, || host::lasting_words(arguments.axes(), call.cursor().sp));
+    }
+    let effect = version::table().map_or(Effect::Unknown, |mut table| table.foresee(request.op, open.items()));
+    let result = forward(call, effect);
     let data = open.items()[0];
     // The call returns zero unless it found the data, which another thread may just have mapped.
     let created = step == Step::On && data.flags.contains(ItemFlags::WAS_ABSENT) && result as i32 == 0;
@@ -63,23 +100,14 @@ fn serve(call: &Call, step: Step) -> u64 {
     let moves = request.op == Op::EXIT || open.items().iter().any(|item| item.flags.contains(ItemFlags::WAS_ABSENT));
     let observed = if moves || observes_all { runtime.observe(open.items()) } else { Default::default() };
     open.close(Outcome::default(), &observed);
-    kernels::follow(&clause, &data, call.arg(2), &request);
+    kernels::follow(clause.source, clause.name, &data, call.arg(2), &request);
     result
 }
 
-fn repeat(call: &Call, clause: &Clause, request: Request, items: &mut [Item]) -> u64 {
-    let (open, result) = make(call, clause, request, items);
-    open.close(Outcome::default(), &[]);
-    kernels::follow(clause, &items[0], call.arg(2), &request);
-    result
-}
-
-/// Publishes the clause's request, and makes its call.
-#[inline]
-fn make<'a>(call: &Call, clause: &Clause, request: Request, items: &'a mut [Item]) -> (Open<'a>, u64) {
-    let open = request::open(call, request, items, clause.source.key(clause.name), |site| clause.describe(site));
-    let is_foreseen = repeats::foresee(request.op, open.items());
-    (open, if is_foreseen { gate::forward_foreseen(call) } else { gate::forward(call) })
+/// Only a clause that found all its data needs no look at the table afterwards.
+fn is_repeatable(op: Op, items: &[Item]) -> bool {
+    matches!(op, Op::REGION_BEGIN | Op::REGION_END | Op::UPDATE)
+        && items.iter().all(|item| item.role != Role::DATA || item.flags.contains(ItemFlags::WAS_PRESENT))
 }
 
 /// What a directive downloads reaches the program's arrays in this call.

@@ -3,13 +3,12 @@
 //!
 //! The program's calls still run side by side, and a question that would have to wait long is not asked.
 
-use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use support::Lock;
 
 use crate::intercept::hooks::Call;
-use crate::record::thread;
 
 hooks! {
     pub(super) static HOOKS for super::FAMILY;
@@ -20,8 +19,10 @@ hooks! {
         | "accx_shutdown_all_devices_" | "accx_shutdown_device_num" | "accx_shutdown_device_num_"(2) => forward,
 }
 
-/// It holds the thread that made the last call.
-static ASKING: Lock<usize> = Lock::new(0);
+static ASKING: Lock<()> = Lock::new(());
+/// Set by the holder of that lock, so that a call need take it only then.
+static IS_ASKING: AtomicBool = AtomicBool::new(false);
+static LAST_CALLER: AtomicUsize = AtomicUsize::new(0);
 static CHANGES: AtomicU64 = AtomicU64::new(0);
 static CALLS_UNDER_WAY: AtomicUsize = AtomicUsize::new(0);
 /// A question has given up on those calls, so the next need not wait for them either.
@@ -50,13 +51,14 @@ pub(super) fn forward(call: &Call) -> u64 {
 }
 
 /// The same, for a call whose thread keeps track of what it does there.
+#[inline(always)]
 pub(super) fn forward_foreseen(call: &Call) -> u64 {
-    let (mut asking, caller) = (ASKING.lock(), core::ptr::from_ref(thread::current()) as usize);
-    if asking.as_deref_mut().is_none_or(|last| core::mem::replace(last, caller) != caller) {
-        note_change();
+    let caller = support::os::this_thread();
+    // Either `alone` sees this call, or we see that it is asking.
+    CALLS_UNDER_WAY.fetch_add(1, SeqCst);
+    if IS_ASKING.load(SeqCst) || LAST_CALLER.load(Relaxed) != caller {
+        take_turn(caller);
     }
-    CALLS_UNDER_WAY.fetch_add(1, Relaxed);
-    drop(asking);
     let result = call.forward();
     if CALLS_UNDER_WAY.fetch_sub(1, Release) == 1 {
         SLOW.store(false, Relaxed);
@@ -64,15 +66,32 @@ pub(super) fn forward_foreseen(call: &Call) -> u64 {
     result
 }
 
+#[cold]
+fn take_turn(caller: usize) {
+    CALLS_UNDER_WAY.fetch_sub(1, Relaxed);
+    let asking = ASKING.lock();
+    if LAST_CALLER.swap(caller, Relaxed) != caller || asking.is_none() {
+        note_change();
+    }
+    CALLS_UNDER_WAY.fetch_add(1, Relaxed);
+}
+
 /// Runs `question` while no such call is under way. None if one outlasts our patience.
 pub(super) fn alone<T>(question: impl FnOnce() -> Option<T>) -> Option<T> {
     let _asking = ASKING.lock()?;
+    IS_ASKING.store(true, SeqCst);
+    let answer = calls_come_to_an_end().then(question).flatten();
+    IS_ASKING.store(false, Release);
+    answer
+}
+
+fn calls_come_to_an_end() -> bool {
     let mut tries = 0;
-    while CALLS_UNDER_WAY.load(Acquire) != 0 {
+    while CALLS_UNDER_WAY.load(SeqCst) != 0 {
         if SLOW.load(Relaxed) || tries == SPINS + NAPS {
             SLOW.store(true, Relaxed);
             SKIPPED.fetch_add(1, Relaxed);
-            return None;
+            return false;
         }
         if tries < SPINS {
             core::hint::spin_loop()
@@ -81,7 +100,7 @@ pub(super) fn alone<T>(question: impl FnOnce() -> Option<T>) -> Option<T> {
         }
         tries += 1;
     }
-    question()
+    true
 }
 
 /// The result of `reasoning`, unless it may rest on a question that was not asked.

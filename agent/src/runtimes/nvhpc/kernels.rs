@@ -8,7 +8,6 @@ use core::cell::RefCell;
 use protocol::event::{Api, Item, ItemFlags, Op, Outcome, Queue, Request, RequestFlags, Role, SectionKind, queue};
 use smallvec::SmallVec;
 
-use super::clause::Clause;
 use super::llvm_calls::Directive;
 use super::runtime::{Source, perform, queue_of, read};
 use super::{ANY, fallback, latent};
@@ -51,6 +50,7 @@ struct Constructs {
     awaited: Option<Request>,
 }
 
+#[inline(always)]
 fn with_constructs<T>(work: impl FnOnce(&mut Constructs) -> T) -> Option<T> {
     let mut constructs = thread::local::<RefCell<Constructs>>().try_borrow_mut().ok()?;
     if constructs.stream != channel::stream() {
@@ -61,15 +61,17 @@ fn with_constructs<T>(work: impl FnOnce(&mut Constructs) -> T) -> Option<T> {
 
 /// Takes note of a clause that has returned. `result` is where the runtime has stored the device pointer for the
 /// compiler's use.
-pub(super) fn follow(clause: &Clause, data: &Item, result: u64, request: &Request) {
+#[inline(always)]
+pub(super) fn follow(source: Source, name: u64, data: &Item, result: u64, request: &Request) {
     match request.op {
-        Op::REGION_BEGIN => opened(clause, data, result, request),
+        Op::REGION_BEGIN => opened(source, name, data, result, request),
         Op::REGION_END => closed(data),
         _ => {}
     }
 }
 
-fn opened(clause: &Clause, data: &Item, result: u64, request: &Request) {
+#[inline(always)]
+fn opened(source: Source, name: u64, data: &Item, result: u64, request: &Request) {
     let (api, is_latent) = (request.api, request.flags.contains(RequestFlags::SHARED_ONLY));
     let device_pointer = read(result).map_or(0, |[pointer]| pointer);
     // The region has counted the data already.
@@ -79,15 +81,13 @@ fn opened(clause: &Clause, data: &Item, result: u64, request: &Request) {
         if constructs.held.len() == MOST_HELD {
             constructs.held.drain(..MOST_HELD / 2);
         }
-        constructs.held.push(Held { source: clause.source, name: clause.name, data, device_pointer, api, is_latent });
+        constructs.held.push(Held { source, name, data, device_pointer, api, is_latent });
     });
 }
 
+#[inline(always)]
 fn closed(data: &Item) {
-    with_constructs(|constructs| {
-        let index = constructs.held.iter().rposition(|held| held.data.address == data.address)?;
-        Some(constructs.held.remove(index))
-    });
+    with_constructs(|constructs| _ = super::take_last(&mut constructs.held, |held| held.data.address == data.address));
 }
 
 fn begin(call: &Call) -> u64 {

@@ -5,6 +5,7 @@
 //! routines, and at the first disagreement we stop decoding for good: see [`fallback`].
 
 mod allocators;
+mod arguments;
 mod attach;
 mod clause;
 mod declared;
@@ -18,11 +19,13 @@ mod llvm_calls;
 mod memory;
 mod profiling;
 mod queues;
-mod repeats;
 mod routines;
 mod runtime;
 mod section;
 mod shared_clause;
+mod version;
+
+use alloc::vec::Vec;
 
 use protocol::event::Api;
 use support::elf::Object;
@@ -44,6 +47,12 @@ static FAMILY: Family = Family {
 fn is_own(object: Object) -> bool {
     let is_named = |start: &[u8]| object.file_name().starts_with(start);
     object.symbol(c"__pgi_uacc_dataonb").is_some() || is_named(b"libacc") || is_named(b"libnvomp")
+}
+
+/// Removes the last element that `is_wanted`. Regions mostly end in the reverse of the order in which they began.
+#[inline(always)]
+fn take_last<T>(list: &mut Vec<T>, is_wanted: impl Fn(&T) -> bool) -> Option<T> {
+    list.pop_if(|last| is_wanted(last)).or_else(|| Some(list.remove(list.iter().rposition(is_wanted)?)))
 }
 
 pub(crate) struct Nvhpc;

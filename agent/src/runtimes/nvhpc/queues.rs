@@ -1,10 +1,15 @@
 //! Waits.
 
+use core::sync::atomic::AtomicU64;
+use core::sync::atomic::Ordering::Relaxed;
+
 use protocol::event::{Item, ItemFlags, Op, Queue, Role, Storage, queue};
+use support::mix;
 
 use super::ANY;
 use super::runtime::{Runtime, perform, queue_of, read};
 use crate::intercept::hooks::Call;
+use crate::process::channel;
 use crate::record::order;
 use crate::record::request::{self, Items};
 
@@ -23,6 +28,9 @@ const EVERY: i32 = -1;
 const HOST: i32 = -1;
 const LONGEST_LIST: i32 = 64;
 
+/// A hash of the queue and the stream that were last published as bound.
+static LAST_BINDING: AtomicU64 = AtomicU64::new(0);
+
 hooks! {
     pub(super) static HOOKS for super::FAMILY;
     "__pgi_uacc_wait" | "__pgi_uacc_wait1"(ANY) => |call| wait(call, HOST, [call.int(3)]),
@@ -40,8 +48,12 @@ hooks! {
     shared "acc_async_test"(1) => |call| test(call, call.int(0)),
     shared "acc_async_test_all"(0) => |call| test(call, EVERY),
 
-    shared "acc_get_cuda_stream"(1) => |call| bind(call, |stream| stream),
-    shared "acc_set_cuda_stream"(2) => |call| bind(call, |_| call.arg(1)),
+    shared "acc_get_cuda_stream"(1) => tell_stream,
+    shared "acc_set_cuda_stream"(2) => |call| {
+        let result = call.forward();
+        bind(call, call.arg(1));
+        result
+    },
 
     "acc_wait_" | "acc_async_wait_"(ANY) => |call| wait(call, HOST, [int_at(call.arg(0))]),
     "acc_wait_all_" | "acc_async_wait_all_" | "acc_waitall" | "acc_waitall_"(ANY) => |call| wait(call, HOST, [EVERY]),
@@ -70,13 +82,24 @@ fn wait(call: &Call, waiter: i32, awaited: impl IntoIterator<Item = i32>) -> u64
     perform(call, request, &mut awaited.into_iter().map(item).collect::<Items>())
 }
 
-/// `stream` is given the routine's result.
-fn bind(call: &Call, stream: impl FnOnce(u64) -> u64) -> u64 {
-    let result = call.forward();
-    if let Some(request) = Runtime::started(call).map(|runtime| runtime.request(Op::WAIT)) {
-        order::bound(request.api, request.device, queue_of(call.int(0)), stream(result));
+/// A loop may ask before each call of a library, and a stream belongs to one device.
+fn tell_stream(call: &Call) -> u64 {
+    let stream = call.forward();
+    if stream == 0 || LAST_BINDING.load(Relaxed) != binding(call, stream) {
+        bind(call, stream);
     }
-    result
+    stream
+}
+
+fn binding(call: &Call, stream: u64) -> u64 {
+    [call.int(0) as u64, channel::stream().into()].into_iter().fold(mix(1, stream), mix)
+}
+
+fn bind(call: &Call, stream: u64) {
+    if let Some(request) = Runtime::started(call).map(|runtime| runtime.request(Op::WAIT)) {
+        order::bound(request.api, request.device, queue_of(call.int(0)), stream);
+        LAST_BINDING.store(binding(call, stream), Relaxed);
+    }
 }
 
 /// Work that is seen to be done has as good as been waited for.

@@ -11,8 +11,10 @@ const HIGHEST_RANK: i32 = 15;
 /// The stride of a dimension whose elements are pointers to the dimensions inside it.
 const POINTERS: i64 = -1;
 
+pub(super) const AXIS_BYTES: u64 = size_of::<Axis>() as u64;
+
 /// One dimension, in elements.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 struct Axis {
     offset: i64,
     stride: i64,
@@ -20,7 +22,6 @@ struct Axis {
     extent: i64,
 }
 
-#[derive(Clone, PartialEq)]
 pub(super) struct Section {
     pub base: u64,
     element: i64,
@@ -37,7 +38,7 @@ impl Section {
         }
         let mut section = Self { base, element: element as i64, axes: SmallVec::new() };
         for nth in 0..rank as u64 {
-            let [offset, stride, count, extent] = read(axes.wrapping_add(32 * nth))?.map(|word| word as i64);
+            let [offset, stride, count, extent] = read(axes.wrapping_add(AXIS_BYTES * nth))?.map(|word| word as i64);
             section.axes.push(Axis { offset, stride, count, extent });
         }
         Some(section)

@@ -1,9 +1,11 @@
 //! The collector's side of a ring. The program can write anywhere in it, so the collector keeps its own
 //! place, and checks every cursor and header before it acts on one.
 
+use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::*;
 
-use super::{Ring, WHOLE};
+use super::templates::Templates;
+use super::{DEFINITION, Folded, Ring, WHOLE};
 use crate::event::{End, Ending, Header};
 
 /// The bits of `Header::state` that no producer sets.
@@ -16,12 +18,13 @@ pub struct Overwritten;
 /// How far the collector has read one ring.
 pub struct Consumer {
     position: u64,
+    templates: Templates,
 }
 
 impl Consumer {
     /// Goes on from where an earlier collector stopped, if there was one.
     pub fn new(ring: Ring) -> Self {
-        Self { position: ring.progress() }
+        Self { position: ring.progress(), templates: Templates::default() }
     }
 
     /// Words that are reserved and not yet read.
@@ -48,8 +51,7 @@ impl Consumer {
             }
             let record = &rest[..claimed.max(1)];
             if header & WHOLE != 0 {
-                out.push(header & !WHOLE);
-                out.extend(record[1..].iter().map(|word| word.load(Relaxed)));
+                self.take(ring, header & !WHOLE, &record[1..], out)?;
             } else if !abandon {
                 break;
             } else if !(is_blank && in_blank) {
@@ -62,6 +64,20 @@ impl Consumer {
             position = position.wrapping_add(record.len() as u64);
         }
         self.advance(ring, position);
+        Ok(())
+    }
+
+    /// `rest` starts with the record's time.
+    #[inline]
+    fn take(&mut self, ring: Ring, header: u64, rest: &[AtomicU64], out: &mut Vec<u64>) -> Result<(), Overwritten> {
+        let (kind, number, words) =
+            ((header >> 16) as u8, (header >> 32) as u32, rest.iter().map(|it| it.load(Relaxed)));
+        match [Folded::Alone, Folded::WithOutcome].into_iter().find(|&how| how as u8 == kind) {
+            Some(how) if self.templates.unfold(how, number, rest[0].load(Relaxed), out) => {}
+            Some(_) => _ = ring.control.lost.fetch_add(1, Relaxed),
+            None if kind == DEFINITION => self.templates.define(number, words.skip(1).collect())?,
+            None => out.extend([header].into_iter().chain(words)),
+        }
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 use super::consumer::{Consumer, Overwritten};
 use super::*;
-use crate::event::{Ending, Gap, Payload, records};
+use crate::event::{Ending, Gap, Outcome, Payload, append, records};
 
 const CAPACITY: usize = 256;
 
@@ -94,6 +94,25 @@ fn cursors_and_headers_that_no_producer_wrote_are_refused() {
         consumer.skip(ring);
         assert_eq!(push(ring, 0, 1), Push::Done, "{nth}");
     }
+}
+
+#[test]
+fn a_repeat_is_the_record_that_last_had_its_number() {
+    let (ring, mut unfolded, mut words) = (ring(), Vec::new(), Vec::new());
+    for (thread, time, how) in [(3, 10, Folded::Alone), (4, 20, Folded::WithOutcome)] {
+        let mut record = Vec::new();
+        append(&mut record, thread, 0, &Gap { lost: time }, &[]);
+        ring.define(7, &record);
+        ring.repeat(how, 7, time);
+        append(&mut unfolded, thread, time, &Gap { lost: time }, &[]);
+    }
+    append(&mut unfolded, 4, 20, &Outcome::default(), &[]);
+    ring.repeat(Folded::Alone, 6, 30);
+    let mut consumer = Consumer::new(ring);
+    assert_eq!((consumer.drain(ring, &mut words, false), ring.lost().load(Relaxed)), (Ok(()), 1));
+    assert_eq!(words, unfolded);
+    ring.define(0, &[5, 0]);
+    assert_eq!(consumer.drain(ring, &mut words, false), Err(Overwritten));
 }
 
 #[test]

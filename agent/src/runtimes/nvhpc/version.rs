@@ -1,0 +1,85 @@
+//! Tells when the runtime's table is as it was. Asking the runtime where a clause's data lies costs more than it spends
+//! on the clause itself, and the answers would then be those of last time.
+//!
+//! Any call may change the table, unless it is an update, or one end of a data region. A region's end takes away what
+//! its beginning made, so a loop that maps a temporary array meets the same tables in every round.
+
+use alloc::vec::Vec;
+use core::cell::RefCell;
+
+use protocol::event::{Item, ItemFlags, Op, Role};
+use support::mix;
+
+use super::gate;
+use crate::record::thread;
+
+/// Regions that are never closed must not pile up.
+const MOST_OPEN: usize = 4096;
+
+/// The table as one thread knows it.
+#[derive(Default)]
+pub(super) struct Table {
+    changes: u64,
+    /// The sum of what the open regions have made since the last other change.
+    temporary: u64,
+    /// The data of each region that began since then, and the hash of what it made.
+    open: Vec<(u64, u64)>,
+}
+
+/// What a request does to the table.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Effect {
+    Unknown,
+    Foreseen,
+    /// It moves the counts of entries that outlast it.
+    OnlyCounts,
+}
+
+/// None in a signal handler that interrupted other such work.
+#[inline(always)]
+pub(super) fn table() -> Option<core::cell::RefMut<'static, Table>> {
+    let mut table = thread::local::<RefCell<Table>>().try_borrow_mut().ok()?;
+    if table.changes != gate::changes() {
+        (table.changes, table.temporary) = (gate::changes(), 0);
+        table.open.clear();
+    }
+    Some(table)
+}
+
+impl Table {
+    /// Within a stream, equal only for tables with the same entries.
+    #[inline(always)]
+    pub(super) fn version(&self) -> [u64; 2] {
+        [self.changes, self.temporary]
+    }
+
+    /// Accounts for a request that is about to be made.
+    #[inline(always)]
+    pub(super) fn foresee(&mut self, op: Op, items: &[Item]) -> Effect {
+        let made = match (op, items.first()) {
+            (Op::UPDATE, Some(_)) => return Effect::Foreseen,
+            // An uncounted clause has no end that is sure to undo it.
+            (Op::REGION_BEGIN, Some(data))
+                if !data.flags.contains(ItemFlags::MEMBER) && self.open.len() < MOST_OPEN =>
+            {
+                let new = items.iter().filter(|it| it.role == Role::DATA && !it.flags.contains(ItemFlags::WAS_PRESENT));
+                let made = new
+                    .map(|item| [item.address, item.size, item.flags.bits().into()].into_iter().fold(1, mix))
+                    .fold(0, u64::wrapping_add);
+                self.temporary = self.temporary.wrapping_add(made);
+                self.open.push((data.address, made));
+                made
+            }
+            (Op::REGION_END, Some(data)) => {
+                let Some((_, made)) = super::take_last(&mut self.open, |&(address, _)| address == data.address) else {
+                    return Effect::Unknown;
+                };
+                self.temporary = self.temporary.wrapping_sub(made);
+                made
+            }
+            _ => return Effect::Unknown,
+        };
+        let copies = |item: &Item| item.role != Role::DATA || item.flags.contains(ItemFlags::ALWAYS);
+        if made == 0 && !items.iter().any(copies) { Effect::OnlyCounts } else { Effect::Foreseen }
+    }
+}
