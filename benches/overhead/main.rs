@@ -4,6 +4,7 @@
 //!
 //! `--prepare` only fills the folder, this program and the tool included, for a machine with no compilers.
 
+mod analysis;
 mod mappings;
 mod measure;
 mod programs;

@@ -25,13 +25,15 @@ const FOR_GPU: [&str; 7] = [
     "tiny_constructs.nvhpc",
     "solver.f90",
 ];
-const FOR_CPU: [&str; 10] = [
+const FOR_CPU: [&str; 12] = [
     "small_maps.llvm",
     "tiny_kernels.llvm",
     "malloc_free.host",
     "one_map.llvm",
     "stencil.cpu",
     "tree.llvm",
+    "time_steps.llvm",
+    "pause.llvm",
     "host_threads.omp_cpu",
     "small_maps.omp_cpu",
     "deep_copy.cpu",

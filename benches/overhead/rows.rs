@@ -8,7 +8,7 @@ use collector::analysis::Analysis;
 use collector::replay::Trace;
 
 use crate::measure::{Bench, Way, median};
-use crate::{mappings, seeks};
+use crate::{analysis, mappings, seeks};
 
 pub type Row = (&'static str, &'static str, fn(&Bench) -> Result<String>);
 
@@ -42,7 +42,7 @@ pub const ON_GPU: [Row; 17] = [
     ("--deep on tiny OpenACC kernels", "", |bench| bench.ratios(&DEEP_ON_GPU, false, &["tiny_kernels.acc", "10000"])),
 ];
 
-pub const ON_CPU: [Row; 17] = [
+pub const ON_CPU: [Row; 19] = [
     ("small maps and unmaps", "1.3x", |bench| bench.ratios(&WITH_LOG, false, &["small_maps.llvm", "100000", "0"])),
     ("small maps and unmaps, one core", "1.3x", |bench| {
         bench.ratios(&WITH_LOG, true, &["small_maps.llvm", "100000", "0"])
@@ -54,7 +54,9 @@ pub const ON_CPU: [Row; 17] = [
     ("start-up", "50 ms", |bench| start_up(bench, "one_map.llvm")),
     ("start-up with 200 MB of debug info", "no delay", |bench| start_up(bench, "one_map.huge")),
     ("trace size", "8 B", trace_size),
-    ("analysis on one core", "25 M/s", analysis),
+    ("analysis on one core", "25 M/s", analysis::replayed),
+    ("the collector's time for an event, one core", "30 ns", analysis::live),
+    ("an idle collector", "", analysis::idle),
     ("a million live entries against a thousand", "2x", crowded_table),
     ("a seek among a thousand entries", "", |bench| seeks::beside_entries(bench, "1000")),
     ("a seek among a million entries, in 400 MB", "200 ms", |bench| seeks::beside_entries(bench, "1000000")),
@@ -83,8 +85,8 @@ fn trace_size(bench: &Bench) -> Result<String> {
     Ok(format!("{:.2} B an event", bench.trace().metadata()?.len() as f64 / bench.events()?))
 }
 
-/// Seconds for each of the last `count` events of the last trace, reading it included.
-fn seconds_per_event(bench: &Bench, count: u64, folds: bool) -> Result<f64> {
+/// Seconds for each of the last `count` events of the last trace, reading it included, with no loop folded.
+fn seconds_per_event(bench: &Bench, count: u64) -> Result<f64> {
     let trace = Trace::open(&bench.trace())?;
     let stream = trace.default_stream().context("the trace is empty")?;
     let end = stream.events().end;
@@ -92,32 +94,19 @@ fn seconds_per_event(bench: &Bench, count: u64, folds: bool) -> Result<f64> {
     let mut rounds = Vec::new();
     for _ in 0..bench.rounds {
         let (mut analysis, began) = (start.clone(), Instant::now());
-        if folds {
-            stream.feed(&mut analysis, end)?;
-        } else {
-            stream.visit(start.events()..end, |_, event| {
-                analysis.feed(event);
-                ControlFlow::Continue(())
-            })?;
-        }
+        stream.visit(start.events()..end, |_, event| {
+            analysis.feed(event);
+            ControlFlow::Continue(())
+        })?;
         rounds.push(began.elapsed().as_secs_f64() / (end - start.events()) as f64);
     }
     Ok(median(rounds))
 }
 
-fn analysis(bench: &Bench) -> Result<String> {
-    let rate = |program: &[&str]| -> Result<f64> {
-        bench.compare(&[TOOL], false, program)?;
-        Ok(1e-6 / seconds_per_event(bench, u64::MAX, true)?)
-    };
-    let (kernels, maps) = (rate(&["tiny_kernels.llvm", "100000"])?, rate(&["small_maps.llvm", "200000", "0"])?);
-    Ok(format!("{kernels:.1} M events/s for kernels, {maps:.1} M for maps and unmaps"))
-}
-
 fn crowded_table(bench: &Bench) -> Result<String> {
     let cost = |entries: &str| -> Result<(f64, f64)> {
         let times = bench.compare(&[TOOL], false, &["small_maps.llvm", "250000", entries])?;
-        Ok((times[0].own, seconds_per_event(bench, 1_000_000, false)?))
+        Ok((times[0].own, seconds_per_event(bench, 1_000_000)?))
     };
     let (few, many) = (cost("1000")?, cost("1000000")?);
     Ok(format!("analysis {:.2}x, the recorded program {:.2}x", many.1 / few.1, many.0 / few.0))

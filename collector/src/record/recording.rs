@@ -2,7 +2,7 @@
 
 use protocol::catalog::{Catalog, SiteInfo};
 use protocol::event::{Body, End, FaultKind, Payload, Record, SiteId, append, text};
-use protocol::trace::{Identity, Moment};
+use protocol::trace::{Batch, Identity, Moment};
 
 use super::sink::Sink;
 use super::sources::HeldSources;
@@ -27,7 +27,7 @@ pub(super) struct Recording {
     identity_saved: bool,
     unsaved_sites: Vec<SiteId>,
     sources: HeldSources,
-    batch: Vec<u64>,
+    batch: Batch,
     batch_start: u64,
     /// Events were dropped, so the trace can only go on from a checkpoint.
     broken: bool,
@@ -60,7 +60,7 @@ impl Recording {
             identity_saved: false,
             unsaved_sites: Vec::new(),
             sources: HeldSources::default(),
-            batch: Vec::new(),
+            batch: Batch::default(),
             batch_start: 0,
             broken: false,
             checkpoint: Checkpoint { sink_bytes: sink.event_bytes, ..Checkpoint::default() },
@@ -77,13 +77,11 @@ impl Recording {
     pub(super) fn add(&mut self, record: Record, time: u64, sink: &mut Sink) {
         // Threads stamp an event before they queue it, and cores disagree a little.
         self.time = self.time.max(time);
-        let start = self.batch.len();
-        self.batch.extend_from_slice(record.words());
-        self.batch[start + 1] = self.time;
         // Streams enter the trace in the order in which they began.
         let news = self.note(record.event().payload) || self.analysis.events() == 1;
-        self.analysis.feed(record, self.time);
-        if news || self.batch.len() >= sink.batch_words() {
+        let period = self.analysis.feed(record, self.time);
+        self.batch.push(record, self.time, period);
+        if news || sink.is_full(&self.batch) {
             self.save(sink);
         }
     }
@@ -135,7 +133,7 @@ impl Recording {
                 self.save_checkpoint(sink);
             }
         }
-        self.batch = Vec::new();
+        self.batch = Batch::default();
         self.analysis.rest();
     }
 
@@ -181,10 +179,10 @@ impl Recording {
     }
 
     fn save_events(&mut self, sink: &mut Sink) {
-        if !self.batch.is_empty() {
+        if self.batch.events() > 0 {
             self.broken = self.broken
                 || !self.introduced
-                || sink.write(|encoder| encoder.events(self.stream, self.batch_start, &self.batch)).is_none();
+                || sink.write(|encoder| encoder.batch(self.stream, self.batch_start, &self.batch)).is_none();
             self.batch.clear();
             self.batch_start = self.analysis.events();
         }

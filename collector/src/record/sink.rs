@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
-use protocol::trace::{Chunk, ChunkKind, Encoder, Error, Writer};
+use protocol::trace::{Batch, Chunk, ChunkKind, Encoder, Error, Writer};
 use tokio::sync::mpsc::{Receiver as Chunks, Sender, channel};
 
 const QUEUE_CHUNKS: usize = 64;
@@ -15,6 +15,7 @@ const QUEUE_CHUNKS: usize = 64;
 const PATIENCE: Duration = Duration::from_secs(2);
 const PATIENCE_AT_THE_END: Duration = Duration::from_secs(10);
 const MAX_BATCH_BYTES: u64 = 1 << 20;
+const LEAST_EVENT_BYTES: u64 = 16;
 
 pub(super) struct Sink {
     encoder: Encoder,
@@ -48,9 +49,11 @@ impl Sink {
         })
     }
 
-    /// How many words of events make a chunk.
-    pub(super) fn batch_words(&self) -> usize {
-        (self.checkpoint_spacing.min(MAX_BATCH_BYTES) / 8) as usize
+    /// Whether the events make a chunk. Repeats take little room, but a seek still has to get past them.
+    #[inline]
+    pub(super) fn is_full(&self, batch: &Batch) -> bool {
+        let bytes = (batch.bytes() as u64).max(LEAST_EVENT_BYTES * u64::from(batch.events()));
+        bytes >= self.checkpoint_spacing.min(MAX_BATCH_BYTES)
     }
 
     /// Whether a chunk would be taken without a wait.

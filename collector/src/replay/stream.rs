@@ -6,8 +6,8 @@ use std::ops::{ControlFlow, Range};
 use anyhow::{Context, Result};
 use diagnostic::Report;
 use protocol::catalog::Catalog;
-use protocol::event::{Event, Record, records};
-use protocol::trace::Identity;
+use protocol::event::{Event, Record};
+use protocol::trace::{Events, Identity};
 
 use super::index::StreamIndex;
 use super::{Part, Trace};
@@ -83,13 +83,13 @@ impl<'a> Stream<'a> {
     ) -> Result<()> {
         let chunks = &self.chunks.chunks;
         let first = chunks.partition_point(|chunk| chunk.header.end_event() <= wanted.start);
-        let mut words = Vec::new();
+        let mut events = Events::default();
         for chunk in chunks[first..].iter().take_while(|chunk| wanted.start.max(chunk.header.first_event) < wanted.end)
         {
-            let read = self.trace.reader.events(chunk, &mut words);
+            let read = self.trace.reader.events(chunk, &mut events);
             read.with_context(|| format!("cannot read {}", self.trace.path.display()))?;
-            for (number, record) in (chunk.header.first_event..wanted.end).zip(records(&words)) {
-                if number >= wanted.start && visit(number, record, record.words()[1]).is_break() {
+            for (number, (record, time)) in (chunk.header.first_event..wanted.end).zip(events.iter()) {
+                if number >= wanted.start && visit(number, record, time).is_break() {
                     return Ok(());
                 }
             }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
-use super::{Error, Identity, columns};
+use super::{Batch, Error, Identity};
 use crate::catalog::Catalog;
 use crate::event::records;
 
@@ -118,9 +118,15 @@ impl Encoder {
 
     /// `words` are whole records.
     pub fn events(&mut self, stream: u32, first_event: u64, words: &[u64]) -> Result<Chunk, Error> {
+        let mut batch = Batch::default();
+        records(words).for_each(|record| batch.push(record, record.event().time, None));
+        self.batch(stream, first_event, &batch)
+    }
+
+    pub fn batch(&mut self, stream: u32, first_event: u64, batch: &Batch) -> Result<Chunk, Error> {
         let mut columns = std::mem::take(&mut self.columns);
-        let time = records(words).next().map_or(0, |record| record.event().time);
-        let events = columns::pack(words, time, &mut columns);
+        batch.pack(&mut columns);
+        let (time, events) = (batch.first_time, batch.events());
         let header = ChunkHeader { kind: ChunkKind::EVENTS, stream, first_event, time, events, ..Default::default() };
         let chunk = self.seal(header, &columns);
         self.columns = columns;

@@ -12,6 +12,7 @@ mod replacement;
 mod writer;
 
 pub use chunk::{Chunk, ChunkHeader, ChunkKind, Encoder, MAX_EVENT_BYTES};
+pub use columns::{Batch, Events};
 pub use identity::{Identity, Moment};
 pub use reader::{Located, Reader, Scan, is_trace};
 pub use writer::{Writer, claim};

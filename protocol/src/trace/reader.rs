@@ -8,7 +8,7 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use zerocopy::FromBytes;
 
-use super::{ChunkHeader, Error, MAGIC, PREAMBLE_BYTES, VERSION, columns};
+use super::{ChunkHeader, Error, Events, MAGIC, PREAMBLE_BYTES, VERSION};
 
 /// One read covers many small chunks, which matters on a network file system.
 const WINDOW: usize = 8 << 10;
@@ -118,9 +118,10 @@ impl Reader {
         serde_json::from_slice(&self.contents(chunk)?).map_err(|_| Error::Damaged(chunk.offset))
     }
 
-    /// Replaces `words` with the records of a chunk of events.
-    pub fn events(&self, chunk: &Located, words: &mut Vec<u64>) -> Result<(), Error> {
-        columns::unpack(&self.contents(chunk)?, chunk.header.events, chunk.header.time, words)
+    /// Replaces `events` with those of a chunk.
+    pub fn events(&self, chunk: &Located, events: &mut Events) -> Result<(), Error> {
+        events
+            .unpack(&self.contents(chunk)?, chunk.header.events, chunk.header.time)
             .ok_or(Error::Damaged(chunk.offset))
     }
 }

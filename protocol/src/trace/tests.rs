@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::event::{Gap, append};
+use crate::event::{Gap, Record, append};
 
 fn create(path: &Path, max_bytes: u64) -> Writer {
     let file = File::options().read(true).write(true).create_new(true).open(path).unwrap();
@@ -28,24 +28,52 @@ fn noise(first: u64, count: u64) -> Vec<u64> {
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
+    /// Each event is new, or else the same as one of the last few, which the batch may be told.
     #[test]
-    fn columns_give_back_the_records(events in prop::collection::vec(any::<(u32, u64, Vec<u8>)>(), 0..8), base: u64) {
-        let (mut words, mut packed, mut unpacked) = (Vec::new(), Vec::new(), Vec::new());
-        for (thread, time, tail) in &events {
-            append(&mut words, *thread, *time, &Gap::default(), tail);
+    fn columns_give_back_the_records(
+        steps in prop::collection::vec((any::<(u32, u64, Vec<u8>)>(), 0..4usize, 1..9), 0..12),
+    ) {
+        let (mut all, mut batch, mut words) = (Vec::new(), Batch::default(), Vec::new());
+        for ((thread, time, tail), back, times) in &steps {
+            let period = Some(*back).filter(|back| (1..=all.len()).contains(back));
+            for _ in 0..*times {
+                let (thread, tail) = period.map_or((*thread, tail), |period| all[all.len() - period]);
+                let start = words.len();
+                append(&mut words, thread, time.wrapping_mul(start as u64), &Gap::default(), tail);
+                batch.push(Record::first(&words[start..]).unwrap(), words[start + 1], period);
+                all.push((thread, tail));
+            }
         }
-        let count = columns::pack(&words, base, &mut packed);
-        prop_assert!(columns::unpack(&packed, count, base, &mut unpacked).is_some());
-        prop_assert_eq!(unpacked, words);
+        let (mut packed, mut events) = (Vec::new(), Events::default());
+        batch.pack(&mut packed);
+        prop_assert!(events.unpack(&packed, batch.events(), batch.first_time).is_some());
+        prop_assert_eq!(spelled_out(&events), words);
     }
 
     #[test]
-    fn rubbish_unpacks_to_whole_records_or_nothing(bytes in prop::collection::vec(0..4u8, 0..80), count in 0..4u32) {
-        let mut words = Vec::new();
-        if columns::unpack(&bytes, count, 0, &mut words).is_some() {
-            prop_assert_eq!(crate::event::records(&words).count(), count as usize);
+    fn rubbish_unpacks_to_whole_records_or_nothing(
+        words in prop::collection::vec((0..3u64, 0..2u64, 0..3u64), 0..4),
+        count in 0..5u32,
+    ) {
+        let words = words.into_iter().flat_map(|(length, back, events)| (length | back << 16 | events << 32).to_le_bytes());
+        let (bytes, mut events) = (Vec::from_iter(words.chain((0..count).map(|_| 1))), Events::default());
+        if events.unpack(&bytes, count, 0).is_some() {
+            prop_assert_eq!(events.iter().count(), count as usize);
         }
     }
+}
+
+fn spelled_out(events: &Events) -> Vec<u64> {
+    events.iter().flat_map(|(record, time)| [&[record.words()[0], time], &record.words()[2..]].concat()).collect()
+}
+
+#[test]
+fn a_repeat_takes_one_word_and_its_times() {
+    let (words, mut batch, mut packed) = (noise(0, 3), Batch::default(), Vec::new());
+    let pass = Vec::from_iter(crate::event::records(&words));
+    (0..300).for_each(|nth| batch.push(pass[nth % 3], nth as u64, Some(3)));
+    batch.pack(&mut packed);
+    assert_eq!(packed.len(), 3 * 16 + 8 + 300);
 }
 
 #[test]
@@ -58,12 +86,12 @@ fn a_growing_file_yields_each_chunk_once_it_is_whole() {
     }
     let whole = fs::read(&path).unwrap();
     fs::write(&path, &whole[..PREAMBLE_BYTES as usize]).unwrap();
-    let (mut reader, mut found, mut words) = (Reader::open(&path).unwrap(), Vec::new(), Vec::new());
+    let (mut reader, mut found, mut events) = (Reader::open(&path).unwrap(), Vec::new(), Events::default());
     for length in PREAMBLE_BYTES as usize..=whole.len() {
         fs::write(&path, &whole[..length]).unwrap();
         for chunk in chunks(&mut reader) {
-            reader.events(&chunk, &mut words).unwrap();
-            found.extend_from_slice(&words);
+            reader.events(&chunk, &mut events).unwrap();
+            found.extend(spelled_out(&events));
         }
     }
     assert_eq!(found, noise(0, 10));
