@@ -1,6 +1,6 @@
 //! Random programs with queues or tasks: each is quiet with all its waits, and a race without any one that it needs.
 //!
-//! `PRESENTABLE_GENERATED=1000` runs that many, and `--nocapture` shows the figures and each miss.
+//! `PRESENTABLE_GENERATED=1000` runs that many, `PRESENTABLE_FIRST_SEED=5000` other ones, and `--nocapture` shows the figures and each miss.
 
 #![cfg(target_arch = "x86_64")]
 
@@ -167,7 +167,8 @@ fn run_batch(seeds: std::ops::Range<u64>, toolchain: Toolchain) -> Option<[u64; 
 fn correct_programs_are_quiet_and_a_dropped_wait_is_found() {
     let total: u64 = std::env::var("PRESENTABLE_GENERATED").map_or(12, |count| count.parse().expect("a number"));
     let size = PER_BINARY.min(total.div_ceil(3));
-    let batches = (0..total).step_by(size as usize).map(|first| first..total.min(first + size));
+    let start: u64 = std::env::var("PRESENTABLE_FIRST_SEED").map_or(0, |seed| seed.parse().expect("a number"));
+    let batches = (start..start + total).step_by(size as usize).map(|first| first..(start + total).min(first + size));
     let toolchains = [Toolchain::GccOpenAcc, Toolchain::GccOpenMp, Toolchain::Llvm].into_iter().cycle();
     let counts = batches.zip(toolchains).map(|(seeds, toolchain)| run_batch(seeds, toolchain));
     let Some(counts) = counts.collect::<Option<Vec<_>>>() else { return };

@@ -123,6 +123,7 @@ fn openmp_tasks() {
         tasks.races("no_taskwait", "depend(inout: ");
         tasks.races("wrong_dependence", "depend(inout: ");
         tasks.races("host_loop_between", "`#pragma omp taskwait`");
+        tasks.races("joined_later", "`#pragma omp taskwait`");
         for name in ["taskgroup", "barrier", "region_end", "through_a_host_task", "shared_input", "depend_object"] {
             tasks.is_quiet(&[name], 0);
         }
@@ -137,8 +138,23 @@ fn openmp_tasks() {
 fn a_late_task_is_stale_only_by_what_the_host_wrote_before_making_it() {
     let Some(program) = Toolchain::Llvm.build(format!("{FOLDER}/tasks.c"), &["-O1"]) else { return };
     let deep = Scenarios { program, options: &["--simulate", "--deep"] };
-    deep.run(&["refilled"]).only("stale-device");
-    deep.is_quiet(&["refilled", "mended"], 0);
+    for name in ["refilled", "refilled_late"] {
+        deep.run(&[name]).only("stale-device");
+        deep.is_quiet(&[name, "mended"], 0);
+    }
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn deep_sees_the_hosts_accesses_to_the_buffers_of_tasks() {
+    for toolchain in [Toolchain::GccOpenMp, Toolchain::Llvm] {
+        let Some(program) = toolchain.build(format!("{FOLDER}/tasks.c"), &["-O1"]) else { continue };
+        let deep = Scenarios { program, options: &["--simulate", "--deep"] };
+        for name in ["read_by_the_host", "result_read", "sum_read", "input_overwritten"] {
+            deep.races(name, "`#pragma omp taskwait`");
+        }
+        deep.is_quiet(&["read_in_a_host_task"], 0);
+    }
 }
 
 #[test]

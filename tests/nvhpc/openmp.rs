@@ -28,3 +28,14 @@ fn bugs_are_found_at_their_lines() {
         assert_eq!(finding["cause"]["line"], program.line(&format!("CAUSE {case}")), "{run}");
     }
 }
+
+#[test]
+fn nowait_is_a_gap() {
+    let Some(program) = build() else { return };
+    for case in ["deferred", "in_the_source"] {
+        let run = record(&tool!(), &program, &[case]);
+        let [gap] = &run.report["gaps"].as_array().unwrap()[..] else { panic!("{run}") };
+        assert_eq!(gap["reason"], "work-order", "{run}");
+        assert_eq!(gap["at"]["line"], program.line(&format!("AT {case}")), "{run}");
+    }
+}

@@ -38,6 +38,17 @@ pub(crate) trait Mode: Sync {
     /// The thread makes a task whose request will come later. With `is_alone`, all earlier ones are over.
     fn task_made(&self, _is_alone: bool) {}
 
+    /// Whether it wants such a task to run before its thread goes on, where that is sure to end.
+    fn hurries_tasks(&self) -> bool {
+        false
+    }
+
+    /// That task has run, unknown to the program.
+    fn task_hurried(&self) {}
+
+    /// The program has waited for all tasks.
+    fn tasks_awaited(&self) {}
+
     /// This thread's next calls into a runtime, our own questions too, are for this device.
     fn using_device(&self, _device: i32) {}
 

@@ -7,7 +7,7 @@ use super::{Action, Data, Remedy, Spot, Wording};
 use crate::model::{Origin, Removal};
 
 impl Wording<'_> {
-    pub(super) fn has_word(&self, origin: &Origin, word: &str) -> bool {
+    pub(crate) fn has_word(&self, origin: &Origin, word: &str) -> bool {
         let statement = self.site(origin.site).into_iter().flat_map(|site| &site.statement);
         statement.into_iter().any(|line| after_word(line, word).next().is_some())
     }

@@ -94,6 +94,7 @@ impl Model {
             self.process.flags |= ProcessFlags::HAS_PAST;
         }
         let Some(call) = self.open.take(|call| call.thread == thread) else { return };
+        self.order.finish(&call);
         let mapping = call.request.names_host_data() && !call.is_internal();
         match outcome.status {
             Status::DONE if mapping => self.finish_mapping(&call, observed),

@@ -30,6 +30,10 @@ codes! {
 /// A runtime may know a running task only by an address in the header before it.
 pub const TASK_HEADER: u64 = 512;
 
+/// The words of a gap that both the agent and the collector may find.
+pub const UNFOLLOWED_NOWAIT: &str = "Races of `nowait` work were not looked for: the order in which this runtime does it is \
+                                     not seen. A build with GCC or Clang is checked, also under --simulate.";
+
 flags! {
     pub struct TouchFlags(u16) {
         const WRITE = 1;

@@ -87,6 +87,8 @@ bitflags::bitflags! {
         const FORTRAN_SPOILS_MEMBER_UPDATES = 1 << 28;
         /// Its Fortran compiler leaves `depend` out of a combined construct.
         const FORTRAN_DROPS_DEPEND = 1 << 30;
+        /// It serves OpenMP's `nowait` through calls that are not followed.
+        const HIDES_TASKS = 1 << 31;
     }
 }
 

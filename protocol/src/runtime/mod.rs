@@ -87,7 +87,7 @@ runtimes! {
     NVHPC_OPENACC = 4 => Runtime {
         name: "NVIDIA HPC SDK",
         model: &ProgrammingModel::OPENACC,
-        quirks: Quirks::NULL_FOR_ABSENT_DATA.union(Quirks::SERVES_ANY_DIRECTIVE).union(Quirks::NAMES_LACK_SUBSCRIPTS).union(Quirks::STAGES_COPIES).union(Quirks::ROUNDS_BLOCKS),
+        quirks: Quirks::NULL_FOR_ABSENT_DATA.union(Quirks::SERVES_ANY_DIRECTIVE).union(Quirks::NAMES_LACK_SUBSCRIPTS).union(Quirks::STAGES_COPIES).union(Quirks::ROUNDS_BLOCKS).union(Quirks::HIDES_TASKS),
         entry_points: &["__pgi_uacc_"],
         calls: &["acc_", "omp_", "__tgt_", "__pgi_"],
         moves_memory: &[

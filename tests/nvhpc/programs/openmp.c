@@ -17,6 +17,8 @@ struct ident {
 typedef void directive(struct ident *, long device, int count, void **bases, void **starts, long *sizes, long *kinds,
                        const char **names, void *mappers);
 directive __tgt_target_data_begin_mapper, __tgt_target_data_end_mapper, __tgt_target_data_update_mapper;
+void __tgt_target_data_update_nowait_mapper(struct ident *, long, int, void **, void **, long *, long *, const char **, void *,
+                                            int dependences, void *, int others, void *);
 void __pgi_uacc_set_link_mp(void), *omp_target_alloc(size_t, int), omp_target_free(void *, int);
 int omp_target_memcpy(void *, void *, size_t, size_t, size_t, int, int), omp_target_disassociate_ptr(void *, int);
 int omp_target_associate_ptr(void *, void *, size_t, size_t, int);
@@ -36,6 +38,11 @@ int main(int argc, char **argv) {
   MAP(begin, TO, work, 100); // CAUSE section_grows
   MAP(update, FROM, work, 100);
   if (!strcmp(argv[1], "section_grows")) MAP(begin, TO, work, 1000); // AT section_grows
+  if (!strcmp(argv[1], "deferred"))
+    __tgt_target_data_update_nowait_mapper(HERE(__LINE__), -1, 1, (void *[]){work}, (void *[]){work}, (long[]){800}, // AT deferred
+                                           (long[]){TO}, NULL, NULL, 0, NULL, 0, NULL);
+#define DIRECTIVE(words, call) call
+  if (!strcmp(argv[1], "in_the_source")) DIRECTIVE(omp target update nowait, MAP(update, TO, work, 100)); // AT in_the_source
   MAP(end, FROM, work, 100);
   omp_target_disassociate_ptr(lent, 0);
   omp_target_free(block, 0);                                     // CAUSE freed_twice

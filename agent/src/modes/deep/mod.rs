@@ -53,6 +53,7 @@ impl Mode for Deep {
         gaps::after_fork_in_child();
         on_gpu(crate::record::loans::after_fork_in_child);
         lifetimes::after_fork_in_child();
+        queued::after_fork_in_child();
         simulated::writes::after_fork_in_child();
         on_gpu(gpu::after_fork_in_child);
     }
@@ -80,7 +81,21 @@ impl Mode for Deep {
     fn task_made(&self, is_alone: bool) {
         if is_simulated() {
             state::with_ledger(|watch, ledger| ledger.task_made(watch, is_alone && lifetimes::undisturbed().is_some()));
+            simulated::writes::work_is_queued();
         }
+    }
+
+    /// Only its request tells which of the host's buffers a task has.
+    fn hurries_tasks(&self) -> bool {
+        is_simulated()
+    }
+
+    fn task_hurried(&self) {
+        queued::watch_stack_of_tasks();
+    }
+
+    fn tasks_awaited(&self) {
+        queued::tasks_awaited();
     }
 
     fn before_request(&self, request: &Request, items: &[Item]) {

@@ -2,11 +2,13 @@
 //! only when its task runs.
 
 use core::cell::Cell;
+use core::sync::atomic::AtomicBool;
+use core::sync::atomic::Ordering::Relaxed;
 
 use protocol::event::Dependence;
 
 use crate::intercept::hooks::{Call, Import};
-use crate::record::thread;
+use crate::record::{mode, thread};
 use crate::runtimes::offload::array;
 use crate::runtimes::offload::tasks::{self, ALL_MEMORY, Dependences};
 
@@ -21,6 +23,10 @@ hooks! {
     "__kmpc_omp_task_with_deps"(7) => |call| submit(call, true),
     "__kmpc_omp_task_begin_if0"(3) => |call| {
         is_for_target(call);
+        call.pass()
+    },
+    "__kmpc_task_allow_completion_event"(3) => |call| {
+        note_host_task();
         call.pass()
     },
     "__kmpc_omp_wait_deps"(6) => wait_for_dependences,
@@ -45,14 +51,36 @@ fn is_for_target(call: &Call) -> bool {
     latest.filter(|latest| latest.get() == call.arg(2)).map(Cell::take).is_some()
 }
 
+/// A task of the host's may wait for something that its parent has yet to do, and device work may depend on that task.
+static HAS_HOST_TASKS: AtomicBool = AtomicBool::new(false);
+
+fn note_host_task() {
+    if !HAS_HOST_TASKS.load(Relaxed) {
+        HAS_HOST_TASKS.store(true, Relaxed);
+    }
+}
+
 fn submit(call: &Call, depends: bool) -> u64 {
     let listed = || if depends { dependences(call, 3) } else { Dependences::new() };
-    if is_for_target(call) {
-        tasks::made(call, call.arg(2), &listed());
-    } else if depends {
-        tasks::made_on_host(listed);
+    if !is_for_target(call) {
+        note_host_task();
+        if depends {
+            tasks::made_on_host(listed);
+        }
+        return call.pass();
     }
-    call.pass()
+    tasks::made(call, call.arg(2), &listed());
+    if mode::any(|mode| mode.hurries_tasks()) && !HAS_HOST_TASKS.load(Relaxed) { hurry(call) } else { call.pass() }
+}
+
+/// Submits a task and waits for it, which is one of the orders that `nowait` allows.
+fn hurry(call: &Call) -> u64 {
+    static TASKWAIT: Import = Import::new(c"__kmpc_omp_taskwait");
+    let result = call.forward();
+    // SAFETY: it takes the source location and the thread's number, with which the hooked functions start too.
+    unsafe { TASKWAIT.call(call.provider(), [call.arg(0), call.arg(1)]) };
+    tasks::tell_modes(call, |mode| mode.task_hurried());
+    result
 }
 
 /// The runtime changes the lists, so they are read first.

@@ -93,6 +93,11 @@ impl Clause {
         self.device_id > 0 && self.section.pointers().is_none()
     }
 
+    /// Whether it is OpenMP's, and has a queue.
+    pub(super) fn is_deferred(&self) -> bool {
+        self.has(flag::OPENMP) && self.queue >= 0
+    }
+
     pub(super) fn request(&self, runtime: Runtime) -> Request {
         let op = match (self.step, self.is_structured()) {
             (Step::On, true) => Op::REGION_BEGIN,

@@ -9,7 +9,7 @@ use super::arguments::{Arguments, Step};
 use super::clause::{self, Clause};
 use super::runtime::{Place, Runtime, perform};
 use super::version::{self, Effect};
-use super::{ANY, fallback, gate, kernels, latent, shared_clause};
+use super::{ANY, fallback, gate, kernels, latent, nowait, shared_clause};
 use crate::intercept::hooks::Call;
 use crate::record::host::{self, runtime_heap};
 use crate::record::mode;
@@ -72,6 +72,9 @@ fn work_out(call: &Call, arguments: &Arguments, cue: Cue) -> u64 {
         fallback::begin(call, None, "has arguments that we do not recognise");
         return gate::forward(call);
     };
+    if clause.is_deferred() {
+        nowait::seen(call);
+    }
     let runtime = Runtime::numbered(call, clause.device_id);
     let Some(runtime) = runtime.filter(|&runtime| clause.is_understood(call, runtime)) else {
         return gate::forward(call);

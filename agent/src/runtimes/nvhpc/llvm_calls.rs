@@ -3,6 +3,7 @@
 
 use core::cell::Cell;
 
+use super::nowait;
 use super::runtime::{Source, read};
 use crate::intercept::hooks::Call;
 use crate::record::thread;
@@ -12,7 +13,10 @@ hooks! {
     shared "__tgt_target_data_begin_mapper" | "__tgt_target_data_end_mapper" | "__tgt_target_data_update_mapper"(9)
         => data,
     shared "__tgt_target_data_begin_nowait_mapper" | "__tgt_target_data_end_nowait_mapper"
-        | "__tgt_target_data_update_nowait_mapper"(13) => data,
+        | "__tgt_target_data_update_nowait_mapper"(13) => |call| {
+        nowait::seen(call);
+        data(call)
+    },
     shared "__tgt_target_kernel"(6) => kernel,
 }
 

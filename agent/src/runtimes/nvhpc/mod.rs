@@ -17,6 +17,7 @@ mod kernels;
 mod latent;
 mod llvm_calls;
 mod memory;
+mod nowait;
 mod profiling;
 mod queues;
 mod routines;
@@ -74,6 +75,7 @@ impl Runtime for Nvhpc {
             latent::HOOKS,
             llvm_calls::HOOKS,
             memory::HOOKS,
+            nowait::HOOKS,
             queues::HOOKS,
             routines::HOOKS,
         ];

@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 
 use crate::intercept::hooks::Call;
 use crate::process::{self, channel};
+use crate::record::mode::Mode;
 use crate::record::{devices, mode, sites};
 
 pub(in crate::runtimes) type Dependences = SmallVec<[Dependence; 8]>;
@@ -34,11 +35,15 @@ fn order(relation: Relation, task: u64) -> Order {
 
 /// A task for device work, whose request comes when it [`runs`].
 pub(in crate::runtimes) fn made(call: &Call, task: u64, dependences: &[Dependence]) {
+    tell_modes(call, |mode| mode.task_made(MADE.load(Acquire) == AWAITED.load(Acquire)));
+    add(call, task, dependences);
+}
+
+pub(in crate::runtimes) fn tell_modes(call: &Call, tell: impl Fn(&'static dyn Mode)) {
     mode::around_call(call, &|| {
-        mode::each(|mode| mode.task_made(MADE.load(Acquire) == AWAITED.load(Acquire)));
+        mode::each(&tell);
         0
     });
-    add(call, task, dependences);
 }
 
 fn add(call: &Call, task: u64, dependences: &[Dependence]) {
@@ -92,6 +97,9 @@ fn all_awaited(call: &Call) {
     if made != AWAITED.load(Acquire) {
         publish(Order { site: sites::of_call(call), ..order(Relation::TASKS_OVER, 0) }, &[]);
         AWAITED.fetch_max(made, Release);
+        if mode::any(|mode| mode.hurries_tasks()) {
+            tell_modes(call, |mode| mode.tasks_awaited());
+        }
     }
 }
 

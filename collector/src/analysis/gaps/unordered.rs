@@ -1,10 +1,12 @@
 //! Queued work that was not compared with other work, and so may hide a race.
 
 use diagnostic::{Gap, Report};
-use protocol::event::{GapReason, ItemFlags, queue};
+use protocol::event::{GapReason, ItemFlags, UNFOLLOWED_NOWAIT, queue};
+use protocol::runtime::Quirks;
 
 use super::Gaps;
 use crate::checks::{Checks, Step, Wording};
+use crate::model::Origin;
 
 impl Gaps {
     /// A message has a buffer of no size where the agent cannot measure it. If it is over when the call returns, that
@@ -26,6 +28,20 @@ impl Gaps {
             return;
         };
         self.add_at(GapReason::WORK_ORDER, call.origin(index), message);
+    }
+}
+
+/// The agent sees only some of the calls that stand for `nowait`, so the source is asked too.
+pub(in crate::analysis) fn add_hidden_tasks(report: &mut Report, wording: &Wording) {
+    let hides_tasks = wording.model.devices.iter().any(|it| it.device.api.has(Quirks::HIDES_TASKS));
+    if !hides_tasks || report.gaps.iter().any(|gap| gap.message == UNFOLLOWED_NOWAIT) {
+        return;
+    }
+    let mut origins = wording.catalog.keys().map(|&site| Origin::at(0, site));
+    if let Some(origin) = origins.find(|it| ["target", "nowait"].iter().all(|word| wording.has_word(it, word))) {
+        report
+            .gaps
+            .push(Gap { at: wording.place(&origin), ..Gap::new(GapReason::WORK_ORDER.name(), UNFOLLOWED_NOWAIT) });
     }
 }
 

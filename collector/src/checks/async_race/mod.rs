@@ -55,7 +55,7 @@ impl AsyncRace {
         let order = &model.order;
         // A task that is published late may meet the host's own work, with every other lane idle.
         let is_late = next.position.event < next.origin.event;
-        if is_late && !order.is_open(next.position) {
+        if is_late && order.is_awaited(next.position) {
             return;
         }
         if is_late || !order.is_alone(next.position) {
@@ -72,7 +72,7 @@ impl AsyncRace {
         for seen in self.in_flight.overlapping(next) {
             let (earlier, later) = if seen.position.event <= next.position.event { (seen, next) } else { (next, seen) };
             let Some(severity) = verdict::by_extent(earlier, later) else { continue };
-            if model.order.comes_first(seen.position, next.position) || !model.is_whole_since(&seen.origin) {
+            if model.order.are_in_order(seen.position, next.position) || !model.is_whole_since(&seen.origin) {
                 continue;
             }
             let spans_allocation = earlier.position.event < self.last_allocation
@@ -106,7 +106,7 @@ impl AsyncRace {
         let free = Use::new(Origin::at(step.number, gone.site), Work::Free, position, (gone.start, gone.size));
         let is_download = |seen: &&Use| seen.work == Work::Copy(Direction::FromDevice) && seen.holder.is_none();
         for seen in self.in_flight.overlapping(&free).filter(is_download).filter(|_| gone.death == Death::FREED) {
-            if !step.model.order.comes_first(seen.position, position) && step.model.is_whole_since(&seen.origin) {
+            if !step.model.order.are_in_order(seen.position, position) && step.model.is_whole_since(&seen.origin) {
                 let race = Race {
                     earlier: *seen,
                     later: Use { device: seen.device, ..free },

@@ -17,7 +17,7 @@ pub(super) fn used_by(step: &Step, touch: &Touch, in_flight: &InFlight) -> Optio
         };
         let origin = Origin::at(step.number, touch.site);
         let access = Use { writes, holder, ..Use::new(origin, Work::Host, position, span) };
-        let is_message = |it: &Use| it.work == Work::Message && step.model.order.is_open(it.position);
+        let is_message = |it: &Use| it.work == Work::Message && !step.model.order.is_awaited(it.position);
         return Some(Use { is_in_message: in_flight.overlapping(&access).any(is_message), ..access });
     }
     let (call, index) = (step.call?, usize::from(touch.item));

@@ -29,6 +29,10 @@ impl Clock {
         }
     }
 
+    pub fn covers(&self, other: &Self) -> bool {
+        other.0.iter().all(|&(lane, tick)| tick.event <= self.get(lane).event)
+    }
+
     pub fn join(&mut self, other: &Self) {
         let (mut at, mut missing) = (0, Vec::new());
         for &(lane, tick) in &other.0 {

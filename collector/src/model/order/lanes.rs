@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Clock, LaneId, Tick};
+use super::{Clock, LaneId, Past, Tick};
 
 /// Past this many, the idle ones are dropped. If that is not enough, all work counts as waited for.
 pub(super) const MOST_LANES: usize = 2048;
@@ -32,6 +32,7 @@ pub(crate) struct Lanes {
     pub busy: BTreeSet<LaneId>,
     /// The first time that a lack of room made work count as waited for.
     pub overflow: Option<Tick>,
+    pub past: Past,
 }
 
 impl Lanes {
@@ -91,6 +92,7 @@ impl Lanes {
 
     fn raise_host(&mut self, id: LaneId, tick: Tick) {
         let Some(lane) = self.all.get_mut(&id).filter(|lane| lane.awaited.event < tick.event) else { return };
+        self.past.keep_awaited(id, lane.awaited);
         lane.awaited = tick;
         if !lane.is_busy() {
             lane.clock.0.clear();
@@ -99,7 +101,9 @@ impl Lanes {
     }
 
     pub fn remove(&mut self, id: LaneId) {
-        self.all.remove(&id);
+        if let Some(lane) = self.all.remove(&id) {
+            self.past.keep_awaited(id, lane.awaited);
+        }
         self.busy.remove(&id);
     }
 
@@ -109,5 +113,15 @@ impl Lanes {
         let Some(lane) = self.all.get(&id) else { return Tick { event: u64::MAX, site: 0 } };
         let own = waiter.and_then(|waiter| self.all.get(&waiter)).map(|waiter| waiter.clock.get(id));
         own.filter(|own| own.event > lane.awaited.event).unwrap_or(lane.awaited)
+    }
+
+    /// How far the host had waited for a lane when an unfinished task was made.
+    pub fn awaited_before(&self, task: u64, id: LaneId) -> Tick {
+        self.past.awaited(id, task).unwrap_or_else(|| self.last_wait(None, id))
+    }
+
+    /// What a task comes after, beyond the earlier ones on its lane and all that the host had waited for.
+    pub fn clock_of_task(&self, lane: LaneId, task: u64) -> Option<&Clock> {
+        self.past.clock(lane, task).or_else(|| Some(&self.all.get(&lane)?.clock))
     }
 }

@@ -6,6 +6,7 @@
 
 mod clock;
 mod lanes;
+mod past;
 mod queues;
 mod tasks;
 #[cfg(test)]
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 use super::{Call, Origin};
 pub(super) use clock::{Clock, Tick};
 pub(super) use lanes::{Lane, Lanes};
+pub(super) use past::{Past, Versions};
 pub(super) use tasks::{Location, Tasks};
 
 /// Its kind, in the top byte, and a number.
@@ -55,6 +57,11 @@ impl Position {
     pub fn is_on_stream(&self) -> bool {
         self.lane.is_some_and(|lane| Kind::Stream.has(lane))
     }
+
+    #[inline]
+    fn task_lane(&self) -> Option<LaneId> {
+        self.lane.filter(|&lane| Kind::Task.has(lane))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -83,9 +90,17 @@ impl HappensBefore {
             Relation::OVER => self.wait_for_queue(None, (order.api, order.device, order.queue), now),
             Relation::TASK => self.tasks.add(&mut self.lanes, order.queue, dependences, now),
             Relation::HOST_TASK => self.tasks.add_on_host(&mut self.lanes, dependences, now),
-            Relation::TASK_RUNS => self.tasks.run(thread, order.queue),
+            Relation::TASK_RUNS => self.tasks.run(&mut self.lanes, thread, order.queue),
             Relation::TASKS_OVER => self.tasks.wait(&mut self.lanes, dependences, now),
             _ => {}
+        }
+    }
+
+    /// The call has returned.
+    #[inline]
+    pub(super) fn finish(&mut self, call: &Call) {
+        if call.request.queue == queue::TASKS && !call.is_internal() {
+            tasks::finish(&mut self.lanes, self.tasks.of_request(call));
         }
     }
 
@@ -136,24 +151,43 @@ impl HappensBefore {
     /// Whether work that is published from here on may have started before `work` ended.
     #[inline]
     pub fn is_open(&self, work: Position) -> bool {
-        match work.lane {
-            Some(lane) => work.event > self.lanes.last_wait(None, lane).event,
-            None => self.tasks.has_unpublished_work(),
+        match (work.lane, self.lanes.past.unfinished.first()) {
+            (_, None) => !self.is_awaited(work),
+            (Some(lane), Some(&task)) => work.event > self.lanes.awaited_before(task, lane).event,
+            (None, Some(&task)) => work.event > task,
         }
     }
 
-    /// Whether `seen` is over when `next` starts, which was published after it and is its lane's latest work.
+    /// Whether the host has waited for it, or done it.
     #[inline]
-    pub fn comes_first(&self, seen: Position, next: Position) -> bool {
-        match seen.lane {
-            Some(lane) => seen.lane == next.lane || seen.event <= self.lanes.last_wait(next.lane, lane).event,
-            None => seen.event <= next.event,
+    pub fn is_awaited(&self, work: Position) -> bool {
+        work.lane.is_none_or(|lane| work.event <= self.lanes.last_wait(None, lane).event)
+    }
+
+    /// Whether one of the two is over when the other starts. `next` was published after `seen`, and is a task or its
+    /// lane's latest work.
+    #[inline]
+    pub fn are_in_order(&self, seen: Position, next: Position) -> bool {
+        let is_overtaken = next.event < seen.event && next.task_lane().is_some();
+        let (earlier, later) = if is_overtaken { (next, seen) } else { (seen, next) };
+        match earlier.lane {
+            Some(lane) => earlier.lane == later.lane || earlier.event <= self.wait_before(later, lane).event,
+            None => earlier.event <= later.event,
         }
+    }
+
+    /// The last wait that put work of `lane` before `work`.
+    #[inline]
+    fn wait_before(&self, work: Position, lane: LaneId) -> Tick {
+        let Some(own) = work.task_lane() else { return self.lanes.last_wait(work.lane, lane) };
+        let awaited = self.lanes.awaited_before(work.event, lane);
+        let own = self.lanes.clock_of_task(own, work.event).map(|clock| clock.get(lane));
+        own.filter(|own| own.event > awaited.event).unwrap_or(awaited)
     }
 
     /// The last wait of the program's that made `later`'s lane come after some work of `earlier`'s.
     pub fn last_wait(&self, earlier: Position, later: Position) -> Option<Origin> {
-        let tick = self.lanes.last_wait(later.lane, earlier.lane?);
+        let tick = self.wait_before(later, earlier.lane?);
         (tick.site != 0).then(|| Origin::at(tick.event, tick.site))
     }
 }

@@ -42,7 +42,7 @@ impl HappensBefore {
     #[inline]
     pub(in crate::model) fn request(&mut self, call: &Call) {
         match call.request.queue {
-            queue::TASKS => self.tasks.claim(call),
+            queue::TASKS => self.tasks.claim(&mut self.lanes, call),
             // An event that is recorded again stands for the new work, however little that is.
             queue::SYNC if self.is_idle() && call.request.op != Op::MARK => return,
             _ => {}

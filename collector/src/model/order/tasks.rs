@@ -1,11 +1,12 @@
 //! The rules of OpenMP tasks. All tasks count as siblings, which only adds order.
 
 use std::collections::BTreeMap;
+use std::mem::take;
 
 use protocol::event::{Dependence, TASK_HEADER};
 
 use super::lanes::MOST_LANES;
-use super::{Kind, LaneId, Lanes, Position, Tick};
+use super::{Clock, Kind, LaneId, Lanes, Past, Position, Tick};
 use crate::model::Call;
 
 const MOST_LOCATIONS: usize = 1 << 16;
@@ -36,7 +37,7 @@ pub(crate) struct Tasks {
 
 impl Tasks {
     pub(super) fn add(&mut self, lanes: &mut Lanes, id: u64, dependences: &[Dependence], now: Tick) {
-        self.unstarted.remove(&id);
+        finish(lanes, self.unstarted.remove(&id));
         let is_on_host = |item: &Dependence| {
             let location = self.locations.get(&item.address);
             self.all_on_host || item.address == 0 || location.is_some_and(|location| location.on_host)
@@ -44,14 +45,22 @@ impl Tasks {
         if dependences.iter().any(is_on_host) || !self.has_room(lanes, now) {
             return self.add_on_host(lanes, dependences, now);
         }
-        let before = self.predecessors(dependences);
-        // A chain of tasks is one lane, so that clocks do not grow with its length.
-        let is_last =
-            |task: &&Position| task.lane.and_then(|id| lanes.all.get(&id)).is_some_and(|it| it.last == task.event);
-        let lane = before.iter().find(is_last).and_then(|task| task.lane).unwrap_or_else(|| idle_lane(lanes));
-        let clocks = Vec::from_iter(before.iter().map(|&task| clock_of(lanes, task, now)));
+        if lanes.busy.range(Kind::Task.lane(0)..).next().is_none() {
+            lanes.past = Past::default();
+        }
+        let (before, mut clock) = (self.predecessors(dependences), Clock::default());
+        before.iter().for_each(|&task| clock.join(&clock_of(lanes, task, now)));
+        // It goes on a lane whose work all comes before it, so that clocks do not grow with the number of tasks.
+        let is_over = |id: &LaneId| lanes.all.get(id).is_some_and(|it| it.last <= clock.get(*id).event);
+        let mut known = before.iter().filter_map(|task| task.lane).chain(clock.0.iter().map(|&(lane, _)| lane));
+        let lane = known.find(is_over).unwrap_or_else(|| idle_lane(lanes));
+        clock.0.retain(|&(other, _)| other != lane);
+        if let Some(own) = lanes.all.get(&lane).filter(|own| !own.clock.covers(&clock)) {
+            lanes.past.keep_clock(lane, own.last, own.clock.clone());
+        }
         lanes.advance(lane, now);
-        clocks.iter().for_each(|clock| lanes.wait(Some(lane), clock));
+        lanes.wait(Some(lane), &clock);
+        lanes.past.unfinished.insert(now.event);
         let task = Position { lane: Some(lane), event: now.event };
         for item in dependences {
             let location = self.locations.entry(item.address).or_default();
@@ -79,6 +88,10 @@ impl Tasks {
             self.wait(lanes, &[], now);
             self.locations.retain(|_, location| location.on_host);
         }
+        let named = self.locations.values().flat_map(|it| it.readers.iter().chain(&it.writer)).copied();
+        if lanes.past.is_due_for_sweep(self.locations.len()) && (lanes.past.is_full() | !lanes.past.sweep(named)) {
+            lanes.note_overflow(now);
+        }
         self.locations.len() < MOST_LOCATIONS
     }
 
@@ -97,6 +110,7 @@ impl Tasks {
 
     pub(super) fn wait(&mut self, lanes: &mut Lanes, dependences: &[Dependence], now: Tick) {
         if dependences.is_empty() || dependences.iter().any(|item| item.address == 0) {
+            lanes.past = Past::default();
             let busy = Vec::from_iter(lanes.busy.range(Kind::Task.lane(0)..).copied());
             busy.into_iter().for_each(|lane| lanes.wait_for_lane(None, lane, now));
             return self.unstarted.clear();
@@ -112,38 +126,46 @@ impl Tasks {
         tasks.copied().collect()
     }
 
-    pub(super) fn run(&mut self, thread: u32, id: u64) {
+    pub(super) fn run(&mut self, lanes: &mut Lanes, thread: u32, id: u64) {
         let found = self.unstarted.range(id..=id.saturating_add(TASK_HEADER)).next().map(|(&id, _)| id);
         if self.starting.len() + self.running.len() >= MOST_LANES {
-            (self.starting, self.running) = Default::default();
+            let dropped = take(&mut self.starting).into_values().chain(take(&mut self.running).into_values());
+            dropped.for_each(|task| finish(lanes, Some(task)));
         }
-        match found.and_then(|id| self.unstarted.remove(&id)) {
+        let unclaimed = match found.and_then(|id| self.unstarted.remove(&id)) {
             Some(task) => self.starting.insert(thread.into(), task),
             None => self.starting.remove(&thread.into()),
         };
+        finish(lanes, unclaimed);
     }
 
-    pub(super) fn claim(&mut self, call: &Call) {
-        match self.starting.remove(&call.thread.into()) {
+    pub(super) fn claim(&mut self, lanes: &mut Lanes, call: &Call) {
+        let previous = match self.starting.remove(&call.thread.into()) {
             Some(task) => self.running.insert(call.thread.into(), task),
             None => self.running.remove(&call.thread.into()),
         };
+        finish(lanes, previous);
     }
 
     pub(super) fn of_request(&self, call: &Call) -> Option<Position> {
         self.running.get(&call.thread.into()).copied()
     }
+}
 
-    #[inline]
-    pub(super) fn has_unpublished_work(&self) -> bool {
-        !self.unstarted.is_empty() || !self.starting.is_empty()
+/// No more work of the task will be published.
+pub(super) fn finish(lanes: &mut Lanes, task: Option<Position>) {
+    if let Some(task) = task {
+        lanes.past.unfinished.remove(&task.event);
     }
 }
 
-/// What comes before the end of a task. If its lane has gone on since, that may be more than is so.
-fn clock_of(lanes: &Lanes, task: Position, now: Tick) -> super::Clock {
+/// What comes before the end of a task.
+fn clock_of(lanes: &Lanes, task: Position, now: Tick) -> Clock {
     let is_open = |&lane: &LaneId| task.event > lanes.last_wait(None, lane).event;
-    task.lane.filter(is_open).map(|lane| lanes.snapshot(lane, Tick { event: task.event, ..now })).unwrap_or_default()
+    let Some(lane) = task.lane.filter(is_open) else { return Clock::default() };
+    let mut clock = lanes.clock_of_task(lane, task.event).cloned().unwrap_or_default();
+    clock.raise(lane, Tick { event: task.event, ..now });
+    clock
 }
 
 fn idle_lane(lanes: &Lanes) -> LaneId {

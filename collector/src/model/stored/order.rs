@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::Schema;
-use crate::model::order::{Clock, HappensBefore, Lane, Lanes, Location, Position, Tasks, Tick};
+use crate::model::order::{Clock, HappensBefore, Lane, Lanes, Location, Past, Position, Tasks, Tick, Versions};
 
 as_they_are!(BTreeSet<u64>);
 
@@ -25,6 +25,16 @@ records! {
         busy: BTreeSet<u64>,
         #[serde(default)]
         overflow: Option<Tick>,
+        #[serde(default)]
+        past: Past,
+    };
+
+    PastRecord for Past {
+        unfinished: BTreeSet<u64>,
+        clocks: Versions<Clock>,
+        awaited: Versions<Tick>,
+        ticks: usize,
+        ticks_after_sweep: usize,
     };
 
     LaneRecord for Lane { last: u64, awaited: Tick, clock: Clock, };
@@ -48,6 +58,12 @@ records! {
 impl Default for OrderRecord {
     fn default() -> Self {
         HappensBefore::default().store()
+    }
+}
+
+impl Default for PastRecord {
+    fn default() -> Self {
+        Past::default().store()
     }
 }
 

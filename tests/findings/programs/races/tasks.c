@@ -3,6 +3,7 @@
 #include "scenario.h"
 
 static double *a, *b;
+static volatile double seen;
 
 static void wait_if_mended(void) {
   if (mended) {
@@ -121,6 +122,74 @@ static void refilled(void) {
   }
 }
 
+// The third task comes after both kernels. A wait for one of those is no wait for the other.
+static void joined_later(void) {
+  int first, second;
+#pragma omp target nowait depend(out: first) // CAUSE joined_later.
+  for (int i = 0; i < N; i++) a[i] = i;
+#pragma omp target nowait depend(out: second)
+  for (int i = 0; i < N; i++) b[i] = i;
+#pragma omp target nowait depend(in: second) depend(in: first)
+  {}
+#pragma omp taskwait depend(in: second)
+  wait_if_mended();
+#pragma omp target update from(a[0:N]) // AT joined_later.
+}
+
+static void read_by_the_host(void) {
+#pragma omp target nowait depend(out: a[0])
+  for (int i = 0; i < N; i++) a[i] = i;
+#pragma omp target update from(a[0:N]) nowait depend(inout: a[0]) // CAUSE read_by_the_host.
+  if (mended) {
+#pragma omp taskwait depend(in: a[0])
+  }
+  seen = a[N / 2]; // AT read_by_the_host.
+}
+
+static void result_read(void) {
+  double *out = calloc(N, sizeof *out);
+#pragma omp target nowait map(from: out[0:N]) // CAUSE result_read.
+  for (int i = 0; i < N; i++) out[i] = i;
+  wait_if_mended();
+  seen = out[N / 2]; // AT result_read.
+}
+
+static void sum_read(void) {
+  double sum = 0;
+#pragma omp target nowait map(tofrom: sum) // CAUSE sum_read.
+  for (int i = 0; i < N; i++) sum += a[i] + 1;
+  wait_if_mended();
+  seen = sum; // AT sum_read.
+#pragma omp taskwait
+}
+
+static void input_overwritten(void) {
+  double *in = calloc(N, sizeof *in);
+#pragma omp target nowait map(to: in[0:N]) // CAUSE input_overwritten.
+  for (int i = 0; i < N; i++) a[i] = in[i];
+  seen = in[0];
+  wait_if_mended();
+  in[N / 2] = 1; // AT input_overwritten.
+}
+
+static void read_in_a_host_task(void) {
+#pragma omp parallel num_threads(2)
+#pragma omp single
+  for (int step = 0; step < 4; step++) {
+#pragma omp target map(always, tofrom: a[0:N]) nowait depend(inout: a[0])
+    for (int i = 0; i < N; i++) a[i] += 1;
+#pragma omp task depend(inout: a[0])
+    seen = a[N / 2]++;
+  }
+}
+
+// With a task of the host's about, LLVM's tasks run when they like under --deep too.
+static void refilled_late(void) {
+#pragma omp task
+  seen = 1;
+  refilled();
+}
+
 int main(int argc, char **argv) {
   int known = 0;
   a = calloc(N, sizeof *a), b = calloc(N, sizeof *b);
@@ -136,6 +205,13 @@ int main(int argc, char **argv) {
   SCENARIO(shared_input);
   SCENARIO(depend_object);
   SCENARIO(refilled);
+  SCENARIO(refilled_late);
+  SCENARIO(joined_later);
+  SCENARIO(read_by_the_host);
+  SCENARIO(result_read);
+  SCENARIO(sum_read);
+  SCENARIO(input_overwritten);
+  SCENARIO(read_in_a_host_task);
 #pragma omp taskwait
   return !known;
 }

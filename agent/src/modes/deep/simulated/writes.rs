@@ -36,9 +36,13 @@ pub(super) fn opened(device: usize, shadow: Shadow) {
     DEVICES.lock().map(|mut all| all.insert(device, Device { shadow: Some(shadow), ..Device::default() }));
 }
 
+pub(in super::super) fn work_is_queued() {
+    QUEUES_WORK.store(true, Relaxed);
+}
+
 pub(super) fn before_request(request: &Request, items: &[Item]) {
     if request.queue != queue::SYNC {
-        return QUEUES_WORK.store(true, Relaxed);
+        return work_is_queued();
     }
     for wait in items.iter().filter(|item| item.role == Role::WAIT) {
         with_device(request.device as usize, |it| it.queued.wait_for(wait.address));
