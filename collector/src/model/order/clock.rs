@@ -29,13 +29,36 @@ impl Clock {
         }
     }
 
+    /// The event of its latest tick.
+    pub fn latest(&self) -> u64 {
+        self.0.iter().map(|(_, tick)| tick.event).max().unwrap_or(0)
+    }
+
+    /// Drops the ticks that `awaited` makes needless. It has all lanes with work that the host has not waited for.
+    pub fn prune(&mut self, awaited: &Self) {
+        let mut busy = awaited.0.iter().peekable();
+        self.0.retain(|&(lane, tick)| {
+            while busy.next_if(|it| it.0 < lane).is_some() {}
+            busy.peek().is_some_and(|it| it.0 == lane && it.1.event < tick.event)
+        });
+        self.0.shrink_to_fit();
+    }
+
     pub fn covers(&self, other: &Self) -> bool {
         other.0.iter().all(|&(lane, tick)| tick.event <= self.get(lane).event)
     }
 
     pub fn join(&mut self, other: &Self) {
-        let (mut at, mut missing) = (0, Vec::new());
-        for &(lane, tick) in &other.0 {
+        // Lanes that wait for each other soon know of the same lanes.
+        let mut at = 0;
+        for (own, other) in self.0.iter_mut().zip(&other.0).take_while(|(own, other)| own.0 == other.0) {
+            if own.1.event < other.1.event {
+                own.1 = other.1;
+            }
+            at += 1;
+        }
+        let mut missing = Vec::new();
+        for &(lane, tick) in &other.0[at..] {
             at += self.0[at..].iter().take_while(|own| own.0 < lane).count();
             match self.0.get_mut(at).filter(|own| own.0 == lane) {
                 Some(own) if own.1.event < tick.event => own.1 = tick,
@@ -44,6 +67,7 @@ impl Clock {
             }
         }
         if !missing.is_empty() {
+            self.0.reserve_exact(missing.len());
             self.0.append(&mut missing);
             // This sort merges two runs in one pass.
             self.0.sort_by_key(|&(lane, _)| lane);

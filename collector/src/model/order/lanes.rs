@@ -40,7 +40,7 @@ impl Lanes {
     #[inline]
     pub fn advance(&mut self, id: LaneId, now: Tick) {
         let event = now.event;
-        if self.all.len() >= MOST_LANES && !self.all.contains_key(&id) {
+        if self.lacks_room_for(id) {
             self.make_room(now);
         }
         let awaited = Tick { event: event.saturating_sub(1), site: 0 };
@@ -58,20 +58,29 @@ impl Lanes {
         }
     }
 
+    #[inline]
+    pub fn lacks_room_for(&self, id: LaneId) -> bool {
+        self.all.len() >= MOST_LANES && !self.all.contains_key(&id)
+    }
+
+    /// Returns how far the host has waited for the lanes that stay.
     #[cold]
-    fn make_room(&mut self, now: Tick) {
+    pub fn make_room(&mut self, now: Tick) -> Clock {
         if self.busy.len() > MOST_LANES * 3 / 4 {
             self.note_overflow(now);
             self.busy.clear();
         }
         self.all.retain(|id, _| self.busy.contains(id));
-        self.all.values_mut().for_each(|lane| lane.clock.0.retain(|(other, _)| self.busy.contains(other)));
+        let awaited = Clock(self.all.iter().map(|(&id, lane)| (id, lane.awaited)).collect());
+        self.all.values_mut().for_each(|lane| lane.clock.prune(&awaited));
+        awaited
     }
 
     /// What a wait for the work that is on a lane at `now` comes after.
     pub fn snapshot(&self, id: LaneId, now: Tick) -> Clock {
         let Some(lane) = self.all.get(&id).filter(|lane| lane.is_busy()) else { return Clock::default() };
-        let mut clock = lane.clock.clone();
+        let mut clock = Clock(Vec::with_capacity(lane.clock.0.len() + 1));
+        clock.0.extend_from_slice(&lane.clock.0);
         clock.raise(id, now);
         clock
     }
@@ -85,17 +94,22 @@ impl Lanes {
     }
 
     pub fn wait_for_lane(&mut self, waiter: Option<LaneId>, id: LaneId, now: Tick) {
-        if waiter != Some(id) {
-            self.wait(waiter, &self.snapshot(id, now));
+        let Some(lane) = self.all.get_mut(&id).filter(|lane| lane.is_busy() && waiter != Some(id)) else { return };
+        if waiter.is_some() {
+            return self.wait(waiter, &self.snapshot(id, now));
         }
+        let clock = std::mem::take(&mut lane.clock);
+        self.raise_host(id, now);
+        self.wait(None, &clock);
     }
 
-    fn raise_host(&mut self, id: LaneId, tick: Tick) {
+    /// The host has waited for a lane's work up to `tick`, and so for all that this came after. That is left to the caller.
+    pub fn raise_host(&mut self, id: LaneId, tick: Tick) {
         let Some(lane) = self.all.get_mut(&id).filter(|lane| lane.awaited.event < tick.event) else { return };
         self.past.keep_awaited(id, lane.awaited);
         lane.awaited = tick;
         if !lane.is_busy() {
-            lane.clock.0.clear();
+            lane.clock = Clock::default();
             self.busy.remove(&id);
         }
     }

@@ -77,6 +77,8 @@ pub(crate) struct HappensBefore {
     /// The lanes with work that the default stream's next work will wait for.
     pub(super) ahead_of_default: BTreeSet<LaneId>,
     pub(super) tasks: Tasks,
+    /// Streams or marks were dropped for lack of room, so one that is not known may be among them.
+    pub(super) has_dropped_handles: bool,
 }
 
 impl HappensBefore {

@@ -1,5 +1,7 @@
 //! The rules of queues, streams and messages.
 
+use std::collections::BTreeSet;
+
 use protocol::event::{Api, Op, Order, Queue, RequestFlags, Role, queue};
 use protocol::runtime::Semantics;
 
@@ -8,9 +10,9 @@ use crate::model::Call;
 
 /// The legacy default stream. It also stands for each stream whose origin was not seen, which may be any queue's.
 const DEFAULT: LaneId = Kind::Stream.lane(1);
-/// A wait for a mark that was dropped counts as a wait for all device work.
+/// Past this many, the older half is dropped. A wait for one of those counts as a wait for all device work.
 const MOST_MARKS: usize = 4096;
-/// Past this many, all so far count as the default stream.
+/// Past this many, those that have had no work lately count as the default stream.
 const MOST_STREAMS: usize = 1 << 16;
 
 /// A runtime, a device, and a queue there.
@@ -51,6 +53,9 @@ impl HappensBefore {
         let now = Tick { event: call.event, site: request.site };
         let named = |queue| (request.api, request.device, queue);
         let lane = self.lane(named(request.queue));
+        if self.has_dropped_handles && lane == Some(DEFAULT) && request.queue != queue::LEGACY_STREAM {
+            self.lanes.note_overflow(now);
+        }
         match lane {
             Some(lane) => self.enqueue(lane, now),
             None if request.api.has_table() && request.op != Op::WAIT => self.wait_for_own_streams(request.device, now),
@@ -70,8 +75,7 @@ impl HappensBefore {
         }
         if let (Op::MARK, Some(item)) = (request.op, call.items.first()) {
             if self.marks.len() >= MOST_MARKS && !self.marks.contains_key(&item.address) {
-                self.lanes.note_overflow(now);
-                self.marks.clear();
+                self.drop_older_marks();
             }
             self.marks.insert(item.address, lane.map_or_else(Clock::default, |lane| self.lanes.snapshot(lane, now)));
         }
@@ -83,6 +87,11 @@ impl HappensBefore {
     /// An offload runtime's queues may be blocking streams, so they count as such.
     #[inline]
     fn enqueue(&mut self, lane: LaneId, now: Tick) {
+        if self.lanes.lacks_room_for(lane) {
+            // Or the lanes that are dropped would find their way back from the marks.
+            let awaited = self.lanes.make_room(now);
+            self.marks.values_mut().for_each(|clock| clock.prune(&awaited));
+        }
         self.lanes.advance(lane, now);
         if lane == DEFAULT {
             while let Some(other) = self.ahead_of_default.pop_first() {
@@ -123,8 +132,16 @@ impl HappensBefore {
     /// No wait for a device completes a message.
     fn wait_for_all(&mut self, waiter: Option<LaneId>, now: Tick, wanted: impl Fn(LaneId) -> bool) {
         let lanes = self.lanes.busy.iter().copied().filter(|&lane| !Kind::Message.has(lane) && wanted(lane));
-        for lane in Vec::from_iter(lanes) {
-            self.lanes.wait_for_lane(waiter, lane, now);
+        let lanes = Vec::from_iter(lanes);
+        let is_everything = lanes.len() == self.busy_lanes().filter(|&lane| !Kind::Message.has(lane)).count();
+        // Then what the lanes come after is among them, and their clocks need not be read.
+        match waiter {
+            None if is_everything => lanes.into_iter().for_each(|lane| self.lanes.raise_host(lane, now)),
+            Some(own) if is_everything => {
+                let others = lanes.into_iter().filter(|&lane| lane != own);
+                self.lanes.wait(waiter, &Clock(others.map(|lane| (lane, now)).collect()));
+            }
+            _ => lanes.into_iter().for_each(|lane| self.lanes.wait_for_lane(waiter, lane, now)),
         }
     }
 
@@ -140,11 +157,24 @@ impl HappensBefore {
     }
 
     fn wait_for_mark(&mut self, waiter: Option<LaneId>, mark: u64, now: Tick) {
-        let Some(clock) = self.marks.get_mut(&mark) else { return self.wait_for_all(waiter, now, |_| true) };
+        let Some(clock) = self.marks.get_mut(&mark) else {
+            if self.has_dropped_handles {
+                self.lanes.note_overflow(now);
+            }
+            return self.wait_for_all(waiter, now, |_| true);
+        };
         self.lanes.wait(waiter, clock);
         if waiter.is_none() {
-            clock.0.clear();
+            *clock = Clock::default();
         }
+    }
+
+    #[cold]
+    fn drop_older_marks(&mut self) {
+        let mut by_age = Vec::from_iter(self.marks.iter().map(|(&mark, clock)| (clock.latest(), mark)));
+        by_age.sort_unstable();
+        by_age.iter().take(MOST_MARKS / 2).for_each(|(_, mark)| _ = self.marks.remove(mark));
+        self.has_dropped_handles = true;
     }
 
     pub(super) fn merge_streams(&mut self, now: Tick) {
@@ -160,9 +190,13 @@ impl HappensBefore {
     }
 
     pub(super) fn add_stream(&mut self, stream: Queue, is_blocking: bool, now: Tick) {
-        if self.streams.len() >= MOST_STREAMS || self.bound.len() >= MOST_STREAMS {
+        if self.bound.len() >= MOST_STREAMS / 2 {
             self.lanes.note_overflow(now);
             self.forget_streams(now);
+        } else if self.streams.len() >= MOST_STREAMS {
+            let bound = BTreeSet::from_iter(self.bound.values());
+            self.streams.retain(|lane, _| self.lanes.all.contains_key(lane) || bound.contains(lane));
+            self.has_dropped_handles = true;
         }
         if Kind::Stream.lane(stream) != DEFAULT && !self.are_streams_merged {
             self.streams.insert(Kind::Stream.lane(stream), is_blocking);

@@ -169,6 +169,29 @@ fn a_thousand_streams_are_followed_and_more_stay_bounded() {
 }
 
 #[test]
+fn streams_and_marks_that_come_and_go_leave_the_others_followed() {
+    let (mut program, streams) = (Program::default(), Semantics::STREAMS);
+    [16, 17].into_iter().for_each(|stream| program.relate(Relation::NON_BLOCKING_STREAM, stream, &[]));
+    let old = program.request(streams, Op::KERNEL, 16, None);
+    program.request(streams, Op::MARK, 17, Some((Role::DATA, 17)));
+    for stream in 18..70_000 {
+        program.relate(Relation::NON_BLOCKING_STREAM, stream, &[]);
+        if stream % 8 == 0 {
+            program.request(streams, Op::WAIT, stream, Some((Role::WAIT_MARK, 17)));
+            program.request(streams, Op::MARK, stream, Some((Role::DATA, stream)));
+            program.request(streams, Op::WAIT, queue::SYNC, Some((Role::WAIT_MARK, stream)));
+            program.request(streams, Op::MARK, 17, Some((Role::DATA, 17)));
+        }
+    }
+    let new = program.request(streams, Op::KERNEL, 17, None);
+    assert!(!program.order.are_in_order(old, new) && program.order.first_overflow().is_none());
+    assert!(program.order.streams.len() < 10_000 && program.order.marks.len() < 5000);
+
+    let after_dropped_mark = program.request(streams, Op::WAIT, 17, Some((Role::WAIT_MARK, 24)));
+    assert!(program.order.are_in_order(old, after_dropped_mark) && program.order.first_overflow().is_some());
+}
+
+#[test]
 fn a_chain_of_tasks_takes_one_lane_and_readers_run_side_by_side() {
     let (mut program, [reads, writes]) = (Program::default(), [0, 1].map(|out| [Dependence { address: 8, out }]));
     let writer = (0..10_000).map(|_| program.task(&writes)).last().unwrap();

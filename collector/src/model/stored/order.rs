@@ -18,6 +18,8 @@ records! {
         bound: BTreeMap<u64, u64>,
         ahead_of_default: BTreeSet<u64>,
         tasks: Tasks,
+        #[serde(default)]
+        has_dropped_handles: bool,
     };
 
     LanesRecord for Lanes {
