@@ -2,8 +2,6 @@
 
 use alloc::collections::BTreeMap;
 use core::cell::Cell;
-use core::sync::atomic::AtomicU64;
-use core::sync::atomic::Ordering::Relaxed;
 
 use protocol::event::{Api, Op, Queue, Request, RequestFlags, queue};
 use smallvec::SmallVec;
@@ -11,6 +9,7 @@ use support::Lock;
 
 use super::buffers::{Buffers, Items, WRITTEN};
 use super::library::Library;
+use super::numbers;
 use crate::intercept::hooks::Call;
 use crate::process::channel;
 use crate::record::loans::{self, Loan, Term, Use};
@@ -75,8 +74,7 @@ pub(super) fn publish(call: &Call, queue: Queue, items: &Items) {
 
 /// Lends the library the buffers of a new message, and returns its number.
 fn lend(call: &Call, items: &Items) -> u64 {
-    static NEXT: AtomicU64 = AtomicU64::new(1);
-    let number = NEXT.fetch_add(1, Relaxed);
+    let number = numbers::take();
     for item in items.iter().filter(|item| item.size > 0 && mode::is_any_on()) {
         let how = if item.flags.contains(WRITTEN) { Use::Writes } else { Use::Sends };
         loans::begin(Loan {
@@ -112,6 +110,7 @@ pub(super) fn keep(handle: u64, queue: Queue) {
 pub(super) fn end(queue: Queue) {
     loans::end(Term::Message(queue));
     order::over(Api::MPI, queue);
+    numbers::give_back(queue);
 }
 
 pub(super) fn blocking(call: &Call, find: fn(&mut Buffers)) -> u64 {
@@ -120,6 +119,7 @@ pub(super) fn blocking(call: &Call, find: fn(&mut Buffers)) -> u64 {
     publish(call, queue::SYNC, &buffers.items);
     let result = forward(call);
     loans::end(Term::Message(number));
+    numbers::give_back(number);
     result
 }
 

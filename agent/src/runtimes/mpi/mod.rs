@@ -5,6 +5,7 @@ mod collectives;
 mod completion;
 mod library;
 mod messages;
+mod numbers;
 mod point_to_point;
 mod unmeasured;
 
