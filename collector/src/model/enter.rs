@@ -3,7 +3,7 @@
 use protocol::event::{Item, ItemFlags, Op, RequestFlags, Role};
 use protocol::runtime::Semantics;
 
-use super::{Call, Change, Conflict, Content, Direction, Entry, Lifetime, Model, Slot, Span};
+use super::{Call, Change, Conflict, Content, Direction, Entry, Lifetime, Model, Slot, Span, hint};
 
 /// Whether an item moves the structured count, and not the dynamic one.
 pub(super) fn is_structured(op: Op, item: &Item) -> bool {
@@ -41,10 +41,10 @@ impl Model {
     fn begin_data(&mut self, table: usize, call: &mut Call, index: usize, previous: Option<u64>) -> Option<u64> {
         let (item, op) = (call.items[index], call.request.op);
         let maps = matches!(op, Op::ENTER | Op::REGION_BEGIN | Op::KERNEL | Op::ASSOCIATE | Op::DECLARE);
-        let mut met = self.tables[table].entries.last_overlapping(item).copied();
+        let mut met = self.entry_of_item(table, index, item).copied();
         if let Some(entry) = met.filter(|entry| self.is_disproved(call, &item, entry)) {
             self.unmap(table, entry.host, None);
-            met = self.tables[table].entries.last_overlapping(item).copied();
+            met = self.entry_of_item(table, index, item).copied();
         }
         if met.is_none() && item.flags.contains(ItemFlags::WAS_PRESENT) && self.open.is_empty() && item.size != 0 {
             met = Some(self.adopt(table, call, index));
@@ -174,7 +174,13 @@ impl Model {
         if item.flags.contains(ItemFlags::MEMBER) || matches!(call.request.op, Op::ASSOCIATE | Op::DECLARE) {
             return entry;
         }
-        let Some(keeper) = self.tables[table].entries.starting_at_mut(entry.leader) else { return entry };
+        let entries = &mut self.tables[table].entries;
+        let keeper = if entry.leader == entry.host {
+            entries.find_mut((entry.host, 1), hint(&mut self.hints, index))
+        } else {
+            entries.starting_at_mut(entry.leader)
+        };
+        let Some(keeper) = keeper else { return entry };
         if keeper.counted_in != call.event || !call.request.flags.contains(RequestFlags::COUNT_ONCE) {
             let count = if is_structured(call.request.op, item) { &mut keeper.structured } else { &mut keeper.dynamic };
             *count = count.saturating_add(1);

@@ -4,7 +4,7 @@ use protocol::event::{ItemFlags, Observed, Op, RequestFlags, Role};
 
 use super::enter::is_structured;
 use super::memory::Placement;
-use super::{Call, Change, Direction, Entry, Model, Origin, Span};
+use super::{Call, Change, Direction, Entry, Model, Origin, Span, hint};
 
 impl Model {
     pub(super) fn finish_mapping(&mut self, call: &Call, observed: &[Observed]) {
@@ -63,7 +63,7 @@ impl Model {
             if item.role != Role::DATA || !call.holds[index] {
                 continue;
             }
-            let Some(mut keeper) = table.entries.last_overlapping_mut(*item) else { continue };
+            let Some(mut keeper) = table.entries.find_mut(*item, hint(&mut self.hints, index)) else { continue };
             if keeper.leader != keeper.host {
                 let leader = keeper.leader;
                 let Some(leader) = table.entries.starting_at_mut(leader) else { continue };
@@ -91,7 +91,7 @@ impl Model {
         for (index, item) in
             data().filter(|(_, item)| happened && item.flags.contains(ItemFlags::FROM) && item.size != 0)
         {
-            let Some((entry, held)) = self.met_and_held(table, *item) else { continue };
+            let Some((entry, held)) = self.met_and_held(table, index, *item) else { continue };
             let direction = Direction::FromDevice;
             self.changes.push(if held && !item.flags.contains(ItemFlags::ALWAYS) {
                 Change::CopySkipped { item: index, entry, direction }
@@ -100,15 +100,15 @@ impl Model {
             });
         }
         for (index, item) in data().filter(|_| emptied) {
-            if let Some((entry, false)) = self.met_and_held(table, *item) {
+            if let Some((entry, false)) = self.met_and_held(table, index, *item) {
                 self.unmap(table, entry.leader, happened.then(|| call.origin(index)));
             }
         }
     }
 
-    fn met_and_held(&self, table: usize, span: impl Span) -> Option<(Entry, bool)> {
+    fn met_and_held(&mut self, table: usize, index: usize, span: impl Span) -> Option<(Entry, bool)> {
         let table = &self.tables[table];
-        let entry = table.entries.overlapping(span).next()?;
+        let entry = table.entries.find(span, hint(&mut self.hints, index))?;
         Some((*entry, entry.is_held() || table.counts(entry) != (0, 0)))
     }
 
@@ -144,7 +144,10 @@ impl Model {
         let Some(item) = call.items.get(seen.item as usize).filter(|item| item.role != Role::ATTACH) else { return };
         let device_address = |entry: &Entry| seen.device_address.wrapping_sub(item.address.wrapping_sub(entry.host));
         let is_elsewhere = |entry: &Entry| entry.device_address != device_address(entry);
-        if let Some(entry) = self.tables[table].entries.last_overlapping_mut_if((item.address, 1), is_elsewhere) {
+        let (entries, hint) = (&mut self.tables[table].entries, hint(&mut self.hints, seen.item as usize));
+        if entries.find((item.address, 1), hint).is_some_and(is_elsewhere)
+            && let Some(entry) = entries.find_mut((item.address, 1), hint)
+        {
             entry.device_address = device_address(entry);
             let entry = *entry;
             self.place(&entry);
@@ -160,7 +163,7 @@ impl Model {
         }
         // What a kernel is said to have had may have been asked for while it ran.
         let settled = call.request.op != Op::KERNEL;
-        match self.tables[table].entries.last_overlapping(*item) {
+        match self.entry_of_item(table, index, *item) {
             Some(entry) if seen.device_address == 0 && entry.contains(item.address) => {
                 let (host, by) = (entry.host, (entry.mapped.event != call.event).then(|| call.origin(index)));
                 self.unmap(table, host, by);

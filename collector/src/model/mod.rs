@@ -87,6 +87,8 @@ pub struct Model {
     /// How many more passes of a folded loop the events now stand for. Zero whenever a report or a view looks.
     pub(crate) repeats: u64,
     changes: Vec<Change>,
+    /// Where the entry of each item was last found, so that a call searches for it once. They are only hints.
+    hints: Vec<paged::Place>,
     /// The call that the last outcome closed. Its buffers serve the next request.
     closed: Option<Call>,
     placements: Option<RangeMap<memory::Placement>>,
@@ -145,6 +147,12 @@ impl Model {
         self.open.iter().chain(self.regions.iter()).all(Call::is_consistent) && self.events < u64::MAX / 2
     }
 
+    /// The highest entry that overlaps `span`, which belongs to the item at `index`.
+    #[inline]
+    fn entry_of_item(&mut self, table: usize, index: usize, span: impl Span) -> Option<&Entry> {
+        self.tables[table].entries.find(span, hint(&mut self.hints, index))
+    }
+
     fn table_index(&mut self, id: TableId) -> usize {
         if let Some(index) = self.tables.iter().position(|table| table.id == id) {
             return index;
@@ -156,4 +164,12 @@ impl Model {
         self.tables.insert(index, Table { id, ..Table::default() });
         index
     }
+}
+
+#[inline]
+fn hint(hints: &mut Vec<paged::Place>, item: usize) -> &mut paged::Place {
+    if hints.len() <= item {
+        hints.resize(item + 1, paged::Place::default());
+    }
+    &mut hints[item]
 }

@@ -1,6 +1,6 @@
 //! Things that each cover a range of addresses, none overlapping another.
 
-use super::paged::{Keyed, Paged};
+use super::paged::{Keyed, Paged, Place};
 
 pub trait Span {
     fn start(&self) -> u64;
@@ -108,20 +108,26 @@ impl<T: Span + Copy> RangeMap<T> {
         self.0.down_from_mut(last_byte(&span), move |value| value.overlaps(&span))
     }
 
-    /// The highest one that overlaps `span`. Nearly every request names the start of an entry.
+    /// The highest one that overlaps `span`.
     #[inline]
     pub(crate) fn last_overlapping(&self, span: impl Span) -> Option<&T> {
         self.0.floor(last_byte(&span)).filter(|value| value.overlaps(&span))
     }
 
+    /// The same, with no search if the one at `hint` holds all of `span`. It leaves its place in `hint`.
     #[inline]
-    pub(crate) fn last_overlapping_mut(&mut self, span: impl Span) -> Option<&mut T> {
-        self.last_overlapping_mut_if(span, |_| true)
+    pub(super) fn find(&self, span: impl Span, hint: &mut Place) -> Option<&T> {
+        let holds_all = |value: &&T| value.contains(span.start()) && value.contains(last_byte(&span));
+        self.0.at(*hint).filter(holds_all).or_else(|| {
+            *hint = self.0.place_of_floor(last_byte(&span))?;
+            self.0.at(*hint).filter(|value| value.overlaps(&span))
+        })
     }
 
     #[inline]
-    pub(crate) fn last_overlapping_mut_if(&mut self, span: impl Span, wanted: impl Fn(&T) -> bool) -> Option<&mut T> {
-        self.0.floor_mut(last_byte(&span), |value| value.overlaps(&span) && wanted(value))
+    pub(super) fn find_mut(&mut self, span: impl Span, hint: &mut Place) -> Option<&mut T> {
+        self.find(span, hint)?;
+        self.0.at_mut(*hint)
     }
 
     #[inline]

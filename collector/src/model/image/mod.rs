@@ -139,6 +139,7 @@ impl Model {
             // No later event depends on these, or they follow from the rest.
             changes: _,
             closed: _,
+            hints: _,
             placements,
             process,
             devices,

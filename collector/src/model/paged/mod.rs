@@ -16,6 +16,13 @@ pub trait Keyed: Copy {
 
 pub(super) type Page<T> = Arc<Vec<T>>;
 
+/// Where a record was found. Any change to the map may put another there, or none.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Place {
+    page: usize,
+    index: usize,
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Paged<T> {
     /// Each with its first key. Only a map's sole page may be empty, which spares a small table the allocations.
@@ -93,6 +100,22 @@ impl<T: Keyed> Paged<T> {
         let (nth, lower) = self.up_to(key);
         let index = wanted(lower.last()?).then(|| lower.len() - 1)?;
         Some(&mut self.page_mut(nth)[index])
+    }
+
+    #[inline]
+    pub fn place_of_floor(&self, key: u64) -> Option<Place> {
+        let (page, lower) = self.up_to(key);
+        Some(Place { page, index: lower.len().checked_sub(1)? })
+    }
+
+    #[inline]
+    pub fn at(&self, place: Place) -> Option<&T> {
+        self.pages.get(place.page)?.1.get(place.index)
+    }
+
+    #[inline]
+    pub fn at_mut(&mut self, place: Place) -> Option<&mut T> {
+        Arc::make_mut(&mut self.pages.get_mut(place.page)?.1).get_mut(place.index)
     }
 
     pub fn get(&self, key: u64) -> Option<&T> {

@@ -64,7 +64,7 @@ records! {
         first_requests: Vec<Origin>,
         #[serde(default)]
         placements: Option<RangeMap<Placement>>,
-    } without is_latent, repeats, changes, closed;
+    } without is_latent, repeats, hints, changes, closed;
 
     DeviceRecord for DeviceInfo { device: Device, name: String, identity: String, };
 
