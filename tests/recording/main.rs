@@ -3,6 +3,7 @@
 mod attach;
 mod damage;
 mod failures;
+mod folding;
 mod format;
 mod gaps;
 mod jobs;

@@ -69,6 +69,7 @@ impl Analysis {
     }
 
     /// The number of the next event.
+    #[inline]
     pub fn events(&self) -> u64 {
         self.model.events
     }

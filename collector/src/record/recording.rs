@@ -86,6 +86,19 @@ impl Recording {
         }
     }
 
+    /// As [`Self::add`], if the record is the next of a folded loop, and so is no news. False if it is not.
+    #[inline(always)]
+    pub(super) fn add_repeat(&mut self, record: Record, time: u64, sink: &mut Sink) -> bool {
+        let time = self.time.max(time);
+        let Some(period) = self.analysis.feed_repeat(record, time) else { return false };
+        self.time = time;
+        self.batch.push(record, time, Some(period));
+        if sink.is_full(&self.batch) {
+            self.save(sink);
+        }
+        true
+    }
+
     /// Adds an event that the collector knows and the agent could not send.
     pub(super) fn tell<B: Body>(&mut self, body: &B, tail: &[B::Tail], time: u64, sink: &mut Sink) {
         let mut words = Vec::new();

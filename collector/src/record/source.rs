@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use protocol::event::{End, Ending, Gap, GapReason, Payload, records};
+use protocol::event::{End, Ending, Gap, GapReason, Payload, Record};
 use protocol::ring::{Consumer, Overwritten};
 
 use super::session::MappedRing;
@@ -63,31 +63,14 @@ impl Source {
         }
     }
 
-    fn feed(&mut self, words: &[u64], streams: &mut Streams) -> Result<(), Overwritten> {
-        // Only a ring that served an earlier collector can hold more than its owner's `Process` event and what follows it.
-        let is_first_use = self.ring.is_first_use;
-        for record in records(words) {
-            let event = record.event();
-            match event.payload {
-                Payload::Process(process, command_line) => {
-                    if is_first_use && (self.stream.is_some() || process.pid != self.process.pid) {
-                        return Err(Overwritten);
-                    }
-                    let stream = streams.begin(process, command_line);
-                    if let Some((earlier, _)) = self.stream.replace((stream, event.time)) {
-                        streams.end(earlier, End { ending: Ending::DETACHED, code: 0 });
-                    }
-                }
-                Payload::Gap(gap, _) if gap.lost > MOST_LOST => return Err(Overwritten),
-                _ => {}
+    fn feed(&mut self, words: &mut [u64], streams: &mut Streams) -> Result<(), Overwritten> {
+        let (own, first_owner) = (&mut self.stream, self.ring.is_first_use.then_some(self.process.pid));
+        self.consumer.read(self.ring.get(), words, |record, ticks| {
+            if own.is_some_and(|(stream, _)| streams.add_repeat(stream, record, ticks)) {
+                return Ok(());
             }
-            match self.stream {
-                Some((stream, _)) => streams.add(stream, record),
-                None if is_first_use => return Err(Overwritten),
-                None => {}
-            }
-        }
-        Ok(())
+            add(own, first_owner, (record, ticks), streams)
+        })
     }
 
     /// Reads the last of the ring and ends the stream.
@@ -114,4 +97,34 @@ impl Source {
             streams.end(stream, end);
         }
     }
+}
+
+/// Adds a record to the `own` stream of its ring, or begins that. Only a ring that served an earlier collector, and so
+/// has no `first_owner`, can hold more than its owner's `Process` event and what follows it.
+#[inline(never)]
+fn add(
+    own: &mut Option<(u32, u64)>,
+    first_owner: Option<u32>,
+    (record, ticks): (Record, u64),
+    streams: &mut Streams,
+) -> Result<(), Overwritten> {
+    match record.event().payload {
+        Payload::Process(process, command_line) => {
+            if first_owner.is_some_and(|pid| own.is_some() || process.pid != pid) {
+                return Err(Overwritten);
+            }
+            let stream = streams.begin(process, command_line);
+            if let Some((earlier, _)) = own.replace((stream, ticks)) {
+                streams.end(earlier, End { ending: Ending::DETACHED, code: 0 });
+            }
+        }
+        Payload::Gap(gap, _) if gap.lost > MOST_LOST => return Err(Overwritten),
+        _ => {}
+    }
+    match *own {
+        Some((stream, _)) => streams.add(stream, record, ticks),
+        None if first_owner.is_some() => return Err(Overwritten),
+        None => {}
+    }
+    Ok(())
 }

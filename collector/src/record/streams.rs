@@ -67,11 +67,17 @@ impl Streams {
     }
 
     #[inline]
-    pub(super) fn add(&mut self, stream: u32, record: Record) {
+    pub(super) fn add(&mut self, stream: u32, record: Record, ticks: u64) {
         match (record.words()[0] >> 16) as u8 {
             Module::KIND | Site::KIND => self.naming.learn(stream, record),
-            _ => self.recordings[stream as usize].add(record, self.clock.time_of(record.words()[1]), &mut self.sink),
+            _ => self.recordings[stream as usize].add(record, self.clock.time_of(ticks), &mut self.sink),
         }
+    }
+
+    /// As [`Self::add`], if the record is the next of a folded loop. False if it is not.
+    #[inline(always)]
+    pub(super) fn add_repeat(&mut self, stream: u32, record: Record, ticks: u64) -> bool {
+        self.recordings[stream as usize].add_repeat(record, self.clock.time_of(ticks), &mut self.sink)
     }
 
     pub(super) fn tell<B: Body>(&mut self, stream: u32, body: &B, tail: &[B::Tail]) {

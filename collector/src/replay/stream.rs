@@ -75,8 +75,8 @@ impl<'a> Stream<'a> {
         fed
     }
 
-    /// As [`Self::visit`], with each record and its time.
-    fn visit_records(
+    /// As [`Self::visit`], with each record and its time, in place of the time that it bears.
+    pub fn visit_records(
         self,
         wanted: Range<u64>,
         mut visit: impl FnMut(u64, Record, u64) -> ControlFlow<()>,

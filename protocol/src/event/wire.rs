@@ -133,12 +133,17 @@ impl<'a> Record<'a> {
         self.0
     }
 
+    #[inline]
+    pub fn thread(self) -> u32 {
+        (self.0[0] >> 32) as u32
+    }
+
     // Out of line, the payload goes through memory and is matched twice.
     #[inline(always)]
     pub fn event(self) -> Event<'a> {
         let kind = (self.0[0] >> 16) as u8;
         let payload = super::Payload::decode(kind, self.0[Header::WORDS..].as_bytes());
-        Event { thread: (self.0[0] >> 32) as u32, time: self.0[1], payload }
+        Event { thread: self.thread(), time: self.0[1], payload }
     }
 }
 

@@ -12,6 +12,8 @@ pub const MAX_EVENT_BYTES: usize = 2 << 20;
 const MAX_JSON_BYTES: usize = 16 << 20;
 const MAX_CHECKPOINT_BYTES: usize = 1 << 30;
 const LEVEL: i32 = 1;
+/// As good as none. The times of a loop hardly compress, and trying would be much of what a folded event costs.
+const LEVEL_FOR_TIMES: i32 = -(1 << 17);
 
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, FromBytes, IntoBytes, Immutable, KnownLayout)]
@@ -100,11 +102,10 @@ impl Chunk {
     }
 }
 
-/// Makes chunks. It keeps its buffers from one to the next.
+/// Makes chunks. It keeps its compressor from one to the next.
 #[derive(Default)]
 pub struct Encoder {
     compressor: Option<zstd::bulk::Compressor<'static>>,
-    columns: Vec<u8>,
 }
 
 impl Encoder {
@@ -124,13 +125,10 @@ impl Encoder {
     }
 
     pub fn batch(&mut self, stream: u32, first_event: u64, batch: &Batch) -> Result<Chunk, Error> {
-        let mut columns = std::mem::take(&mut self.columns);
-        batch.pack(&mut columns);
         let (time, events) = (batch.first_time, batch.events());
         let header = ChunkHeader { kind: ChunkKind::EVENTS, stream, first_event, time, events, ..Default::default() };
-        let chunk = self.seal(header, &columns);
-        self.columns = columns;
-        chunk
+        let level = if batch.has_repeats() { LEVEL_FOR_TIMES } else { LEVEL };
+        self.seal_frames(header, &[(&batch.records(), LEVEL), (&batch.times, level)])
     }
 
     pub fn checkpoint(&mut self, stream: u32, first_event: u64, state: &[u8]) -> Result<Chunk, Error> {
@@ -151,17 +149,27 @@ impl Encoder {
     }
 
     /// Any contents under any header, whose lengths and checksums are filled in.
-    pub fn seal(&mut self, mut header: ChunkHeader, contents: &[u8]) -> Result<Chunk, Error> {
-        if contents.len() > header.kind.limit() {
-            return Err(Error::TooLarge { bytes: contents.len(), limit: header.kind.limit() });
+    pub fn seal(&mut self, header: ChunkHeader, contents: &[u8]) -> Result<Chunk, Error> {
+        self.seal_frames(header, &[(contents, LEVEL)])
+    }
+
+    /// Each part of the contents comes with its level of compression.
+    fn seal_frames(&mut self, mut header: ChunkHeader, parts: &[(&[u8], i32)]) -> Result<Chunk, Error> {
+        let bytes: usize = parts.iter().map(|(part, _)| part.len()).sum();
+        if bytes > header.kind.limit() {
+            return Err(Error::TooLarge { bytes, limit: header.kind.limit() });
         }
         let compressor = match &mut self.compressor {
             Some(compressor) => compressor,
             empty => empty.insert(zstd::bulk::Compressor::new(LEVEL)?),
         };
-        let stored = compressor.compress(contents)?;
+        let mut stored = Vec::new();
+        for &(part, level) in parts {
+            compressor.set_compression_level(level)?;
+            stored.append(&mut compressor.compress(part)?);
+        }
         header.stored_bytes = stored.len() as u32;
-        header.unpacked_bytes = contents.len() as u32;
+        header.unpacked_bytes = bytes as u32;
         header.contents_checksum = crc32fast::hash(&stored);
         header.checksum = header.own_checksum();
         Ok(Chunk { header, bytes: [header.as_bytes(), &stored].concat() })

@@ -3,6 +3,7 @@
 //! A loop makes the same records again and again and only the times differ. Set apart, the records compress to almost
 //! nothing. Where the loop is known, one word stands for all its later passes, so they are not even compressed.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use zerocopy::{FromBytes, IntoBytes};
@@ -34,7 +35,7 @@ impl Repeat {
 pub struct Batch {
     records: Vec<u8>,
     /// Each as its step from the one before, in LEB128.
-    times: Vec<u8>,
+    pub(super) times: Vec<u8>,
     pub(super) first_time: u64,
     last_time: u64,
     events: u32,
@@ -47,15 +48,19 @@ pub struct Batch {
 impl Batch {
     /// Adds `record` at `time`, in place of the time that it bears. The caller may know that the same record came one
     /// `period` of events before.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, record: Record, time: u64, period: Option<usize>) {
         if period == Some(self.repeat.period) {
             self.repeat.events += 1;
         } else {
             self.begin(record, time, period);
         }
-        let step = time.wrapping_sub(std::mem::replace(&mut self.last_time, time));
-        leb128::write::unsigned(&mut self.times, step).expect("a vector takes every byte");
+        match time.wrapping_sub(std::mem::replace(&mut self.last_time, time)) {
+            // Nearly every step is one of these, for which the general way takes a fifth of a folded event's time.
+            step @ ..0x80 => self.times.push(step as u8),
+            step @ ..0x4000 => self.times.extend_from_slice(&[step as u8 | 0x80, (step >> 7) as u8]),
+            step => _ = leb128::write::unsigned(&mut self.times, step).expect("a vector takes every byte"),
+        }
         self.events += 1;
     }
 
@@ -90,20 +95,22 @@ impl Batch {
         self.records.len() + self.times.len()
     }
 
+    pub(super) fn has_repeats(&self) -> bool {
+        self.spelled < self.events as usize
+    }
+
     pub fn clear(&mut self) {
         self.records.clear();
         self.times.clear();
         (self.events, self.spelled, self.repeat) = Default::default();
     }
 
-    /// Replaces `out` with the contents of the chunk.
-    pub(super) fn pack(&self, out: &mut Vec<u8>) {
-        out.clear();
-        out.extend_from_slice(&self.records);
-        if self.repeat.period != 0 {
-            out.extend_from_slice(self.repeat.to_word().as_bytes());
+    /// The first column. `times` is the second.
+    pub(super) fn records(&self) -> Cow<'_, [u8]> {
+        match self.repeat.period {
+            0 => Cow::Borrowed(&self.records),
+            _ => [&self.records, self.repeat.to_word().as_bytes()].concat().into(),
         }
-        out.extend_from_slice(&self.times);
     }
 }
 

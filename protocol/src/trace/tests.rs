@@ -44,8 +44,7 @@ proptest! {
                 all.push((thread, tail));
             }
         }
-        let (mut packed, mut events) = (Vec::new(), Events::default());
-        batch.pack(&mut packed);
+        let (packed, mut events) = ([&*batch.records(), &batch.times].concat(), Events::default());
         prop_assert!(events.unpack(&packed, batch.events(), batch.first_time).is_some());
         prop_assert_eq!(spelled_out(&events), words);
     }
@@ -69,11 +68,10 @@ fn spelled_out(events: &Events) -> Vec<u64> {
 
 #[test]
 fn a_repeat_takes_one_word_and_its_times() {
-    let (words, mut batch, mut packed) = (noise(0, 3), Batch::default(), Vec::new());
+    let (words, mut batch) = (noise(0, 3), Batch::default());
     let pass = Vec::from_iter(crate::event::records(&words));
     (0..300).for_each(|nth| batch.push(pass[nth % 3], nth as u64, Some(3)));
-    batch.pack(&mut packed);
-    assert_eq!(packed.len(), 3 * 16 + 8 + 300);
+    assert_eq!((batch.records().len(), batch.times.len()), (3 * 16 + 8, 300));
 }
 
 #[test]

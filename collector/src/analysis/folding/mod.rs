@@ -52,18 +52,23 @@ impl Folder {
     /// back the same record last came.
     #[inline]
     pub fn feed(&mut self, record: Record, time: u64) -> Option<usize> {
-        if let Some(fold) = &mut self.fold
-            && fold.pattern.follow(record)
-        {
-            let period = fold.pattern.period;
-            fold.times.push(time);
-            if fold.times.len() >= fold.due {
-                self.catch_up();
-            }
-            return Some(period);
+        let period = self.feed_repeat(record, time);
+        if period.is_none() {
+            self.feed_singly(record, time);
         }
-        self.feed_singly(record, time);
-        None
+        period
+    }
+
+    /// As [`Self::feed`], but an event that cannot be folded is not taken.
+    #[inline(always)]
+    pub(crate) fn feed_repeat(&mut self, record: Record, time: u64) -> Option<usize> {
+        let fold = self.fold.as_mut()?;
+        let period = fold.pattern.follow(record).then_some(fold.pattern.period)?;
+        fold.times.push(time);
+        if fold.times.len() >= fold.due {
+            self.catch_up();
+        }
+        Some(period)
     }
 
     /// The number of the next event.
@@ -112,7 +117,8 @@ impl Folder {
         match self.trial.as_mut().map(|trial| trial.observe(record, &self.analysis)) {
             None if self.analysis.events() >= self.pause => self.try_loop(),
             None | Some(Verdict::Undecided) => {}
-            Some(Verdict::Steady { passes: 0, .. } | Verdict::Failed) => self.fail(),
+            Some(Verdict::Failed) => self.fail(),
+            Some(Verdict::Sampling) => self.wait_for_sample(),
             Some(Verdict::Steady { passes, depth }) => {
                 self.fold = self.trial.take().map(|trial| Fold::new(trial.pattern, &self.analysis, passes, depth));
             }
@@ -137,6 +143,13 @@ impl Folder {
         self.failures = MOST_DOUBLINGS.min(self.failures + 1);
     }
 
+    /// Samples become ever rarer, so they are no reason to give up.
+    #[cold]
+    fn wait_for_sample(&mut self) {
+        self.trial = None;
+        self.pause = self.analysis.events() + self.cost / 4;
+    }
+
     #[cold]
     fn catch_up(&mut self) {
         let now = self.events();
@@ -153,14 +166,16 @@ impl Folder {
         let now = self.analysis.events();
         let (length, lead) = (now - fold.start, fold.start - std::mem::replace(&mut self.unfolded_since, now));
         self.folded += length;
+        if now == fold.end {
+            // It stopped after whole passes, so what was guessed of the loop still holds.
+            return self.pause = now + fold.pattern.period as u64;
+        }
         if length >= self.cost {
             self.failures = 0;
         } else {
             self.fail();
         }
-        if now == fold.end {
-            // It stopped after whole passes, for a check's sample, so what was guessed of the loop still holds.
-        } else if length >= GOOD_GAIN * lead || length > period::LONGEST.into() {
+        if length >= GOOD_GAIN * lead || length > period::LONGEST.into() {
             self.periods.forget();
         } else {
             fold.pattern.passes().take(length as usize).for_each(|record| self.periods.add(record));

@@ -23,7 +23,7 @@ impl Pattern {
     }
 
     /// Steps over `record`, if it is the expected one but for its time.
-    #[inline]
+    #[inline(always)]
     pub fn follow(&mut self, record: Record) -> bool {
         let (words, end) = (record.words(), self.next + record.words().len());
         let is_same = self

@@ -37,6 +37,8 @@ struct Drift {
 pub(super) enum Verdict {
     Undecided,
     Failed,
+    /// Steady, but a check has just taken a sample, or is about to.
+    Sampling,
     /// For so many more passes. The state remembers the events of the last `depth`.
     Steady {
         passes: u64,
@@ -91,7 +93,10 @@ impl Trial {
             (next - was).saturating_sub(1).checked_div(step).unwrap_or(u64::MAX)
         };
         let passes =
-            before.doublings.iter().zip(&drift.doublings).map(room).min().unwrap_or(u64::MAX).checked_sub(1)?;
+            before.doublings.iter().zip(&drift.doublings).map(room).min().unwrap_or(u64::MAX).saturating_sub(1);
+        if passes == 0 {
+            return Some(Verdict::Sampling);
+        }
         let depth = drift.depth;
         (self.drift, self.steady_passes, self.boundary) = (Some(drift), self.steady_passes + 1, self.boundary + period);
         // Only then is each event number that stands still known to be older than all that move.

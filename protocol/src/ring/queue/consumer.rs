@@ -4,9 +4,9 @@
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::*;
 
-use super::templates::Templates;
+use super::templates::{Templates, plain_outcome};
 use super::{DEFINITION, Folded, Ring, WHOLE};
-use crate::event::{End, Ending, Header};
+use crate::event::{End, Ending, Header, Record};
 
 /// The bits of `Header::state` that no producer sets.
 const UNUSED_STATE: u64 = 0xfe << 24;
@@ -33,7 +33,7 @@ impl Consumer {
     }
 
     /// Moves whole records to `out`, up to the first that is still being written. With `abandon`, for
-    /// when its writer will never finish, goes on past it and counts it as lost.
+    /// when its writer will never finish, goes on past it and counts it as lost. [`Self::read`] makes events of them.
     pub fn drain(&mut self, ring: Ring, out: &mut Vec<u64>, abandon: bool) -> Result<(), Overwritten> {
         let (mut position, backlog) = (self.position, self.backlog(ring));
         if backlog > ring.capacity || ring.progress() != position {
@@ -42,41 +42,69 @@ impl Consumer {
         let end = position.wrapping_add(backlog);
         let mut in_blank = false;
         while position != end {
-            let rest = ring.at(position);
-            let header = rest[0].load(Acquire);
-            let (claimed, is_blank) = (usize::from(header as u16), header == 0);
-            let fits = (Header::WORDS..=rest.len().min(end.wrapping_sub(position) as usize)).contains(&claimed);
-            if !is_blank && (!fits || header & UNUSED_STATE != 0) {
-                return Err(Overwritten);
-            }
-            let record = &rest[..claimed.max(1)];
-            if header & WHOLE != 0 {
-                self.take(ring, header & !WHOLE, &record[1..], out)?;
-            } else if !abandon {
-                break;
-            } else if !(is_blank && in_blank) {
-                ring.control.lost.fetch_add(1, Relaxed);
-            }
-            in_blank = is_blank;
+            let (rest, left) = (ring.at(position), end.wrapping_sub(position) as usize);
+            let rest = &rest[..rest.len().min(left)];
+            let mut length = whole_words(rest, (ring.capacity - position % ring.capacity) as usize);
             // SAFETY: the words are the ring's, and no producer touches them until `tail` has passed them. A stray
-            // write of another process can only change what is read there later, which is checked.
-            unsafe { record.as_ptr().cast_mut().write_bytes(0, record.len()) };
-            position = position.wrapping_add(record.len() as u64);
+            // write of another process can only change what is copied, which is checked again.
+            out.extend_from_slice(unsafe { core::slice::from_raw_parts(rest.as_ptr().cast(), length) });
+            if length > 0 {
+                in_blank = false;
+            } else {
+                let header = rest[0].load(Acquire);
+                if header != 0 && length_of(header, rest).is_none() {
+                    return Err(Overwritten);
+                } else if header & WHOLE != 0 {
+                    continue;
+                } else if !abandon {
+                    break;
+                } else if !(header == 0 && in_blank) {
+                    ring.control.lost.fetch_add(1, Relaxed);
+                }
+                (in_blank, length) = (header == 0, usize::from(header as u16).max(1));
+            }
+            // SAFETY: as above.
+            unsafe { rest.as_ptr().cast_mut().write_bytes(0, length) };
+            position = position.wrapping_add(length as u64);
         }
         self.advance(ring, position);
         Ok(())
     }
 
-    /// `rest` starts with the record's time.
+    /// Visits the events in what [`Self::drain`] gave, each with its time in place of the time that it bears.
     #[inline]
-    fn take(&mut self, ring: Ring, header: u64, rest: &[AtomicU64], out: &mut Vec<u64>) -> Result<(), Overwritten> {
-        let (kind, number, words) =
-            ((header >> 16) as u8, (header >> 32) as u32, rest.iter().map(|it| it.load(Relaxed)));
-        match [Folded::Alone, Folded::WithOutcome].into_iter().find(|&how| how as u8 == kind) {
-            Some(how) if self.templates.unfold(how, number, rest[0].load(Relaxed), out) => {}
-            Some(_) => _ = ring.control.lost.fetch_add(1, Relaxed),
-            None if kind == DEFINITION => self.templates.define(number, words.skip(1).collect())?,
-            None => out.extend([header].into_iter().chain(words)),
+    pub fn read(
+        &mut self,
+        ring: Ring,
+        mut words: &mut [u64],
+        mut visit: impl FnMut(Record, u64) -> Result<(), Overwritten>,
+    ) -> Result<(), Overwritten> {
+        while let Some(&header) = words.first() {
+            let own = words.split_off_mut(..usize::from(header as u16));
+            let Some(own @ &mut [_, time, ..]) = own else { return Err(Overwritten) };
+            own[0] = header & !WHOLE;
+            let (kind, number) = ((header >> 16) as u8, (header >> 32) as u32);
+            let record = match kind {
+                ..DEFINITION => Record::first(own),
+                DEFINITION => {
+                    self.templates.define(number, own[Header::WORDS..].into())?;
+                    continue;
+                }
+                _ => self.templates.get(number),
+            };
+            // An earlier collector got the definition.
+            let Some(mut record) = record else {
+                ring.control.lost.fetch_add(1, Relaxed);
+                continue;
+            };
+            let plain = plain_outcome(record);
+            let mut outcome = Record::first(&plain).filter(|_| kind == Folded::WithOutcome as u8);
+            // With one call of `visit`, it is inlined.
+            loop {
+                visit(record, time)?;
+                let Some(next) = outcome.take() else { break };
+                record = next;
+            }
         }
         Ok(())
     }
@@ -94,6 +122,26 @@ impl Consumer {
             ring.control.room.ring();
         }
     }
+}
+
+/// Of the record that `words` start with, if a producer can have written `header`.
+#[inline]
+fn length_of(header: u64, words: &[AtomicU64]) -> Option<usize> {
+    Some(usize::from(header as u16))
+        .filter(|it| (Header::WORDS..=words.len()).contains(it) && header & UNUSED_STATE == 0)
+}
+
+/// How many of `words` are whole records that start before the ring wraps, after `lap` words.
+fn whole_words(words: &[AtomicU64], lap: usize) -> usize {
+    let mut whole = 0;
+    while whole < lap.min(words.len()) {
+        let header = words[whole].load(Acquire);
+        match length_of(header, &words[whole..]) {
+            Some(length) if header & WHOLE != 0 => whole += length,
+            _ => break,
+        }
+    }
+    whole
 }
 
 impl Ring<'_> {

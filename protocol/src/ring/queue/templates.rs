@@ -1,8 +1,10 @@
 //! The collector's copy of the records that a process has said it will repeat.
 
+use zerocopy::transmute;
+
+use super::TEMPLATES;
 use super::consumer::Overwritten;
-use super::{Folded, TEMPLATES};
-use crate::event::{Outcome, Record, append};
+use crate::event::{Body, Header, Outcome, Record};
 
 #[derive(Default)]
 pub(super) struct Templates(Vec<Box<[u64]>>);
@@ -17,15 +19,16 @@ impl Templates {
         Ok(())
     }
 
-    /// Appends the records that a repeat stands for. False if an earlier collector got the definition.
     #[inline]
-    pub(super) fn unfold(&self, how: Folded, number: u32, time: u64, out: &mut Vec<u64>) -> bool {
-        let Some([header, _, contents @ ..]) = self.0.get(number as usize).map(|words| &**words) else { return false };
-        out.extend_from_slice(&[*header, time]);
-        out.extend_from_slice(contents);
-        if how == Folded::WithOutcome {
-            append(out, (header >> 32) as u32, time, &Outcome::default(), &[]);
-        }
-        true
+    pub(super) fn get(&self, number: u32) -> Option<Record<'_>> {
+        Record::first(self.0.get(number as usize)?)
     }
+}
+
+/// The record of an outcome that says nothing but success, on the thread of `request`.
+#[inline]
+pub(super) fn plain_outcome(request: Record) -> [u64; 3] {
+    let header = Header { words: 3, kind: Outcome::KIND, state: 0, thread: request.thread(), time: 0 };
+    let [first, time]: [u64; 2] = transmute!(header);
+    [first, time, transmute!(Outcome::default())]
 }

@@ -14,9 +14,19 @@ fn push(ring: Ring, thread: u32, number: u64) -> Push {
     ring.push(thread, 0, &Gap { lost: number }, &[7; 40][..number as usize % 41], false)
 }
 
+/// As ordinary records.
+fn events(consumer: &mut Consumer, ring: Ring, abandon: bool) -> Result<Vec<u64>, Overwritten> {
+    let (mut drained, mut words) = (Vec::new(), Vec::new());
+    consumer.drain(ring, &mut drained, abandon)?;
+    consumer.read(ring, &mut drained, |record, time| {
+        words.extend([record.words()[0], time].iter().chain(&record.words()[2..]));
+        Ok(())
+    })?;
+    Ok(words)
+}
+
 fn drain(ring: Ring, abandon: bool) -> Vec<(u32, u64)> {
-    let mut words = Vec::new();
-    Consumer::new(ring).drain(ring, &mut words, abandon).unwrap();
+    let words = events(&mut Consumer::new(ring), ring, abandon).unwrap();
     let numbered = records(&words).map(|record| {
         let event = record.event();
         let Payload::Gap(gap, tail) = event.payload else { panic!("{event:?}") };
@@ -98,7 +108,7 @@ fn cursors_and_headers_that_no_producer_wrote_are_refused() {
 
 #[test]
 fn a_repeat_is_the_record_that_last_had_its_number() {
-    let (ring, mut unfolded, mut words) = (ring(), Vec::new(), Vec::new());
+    let (ring, mut unfolded) = (ring(), Vec::new());
     for (thread, time, how) in [(3, 10, Folded::Alone), (4, 20, Folded::WithOutcome)] {
         let mut record = Vec::new();
         append(&mut record, thread, 0, &Gap { lost: time }, &[]);
@@ -109,10 +119,9 @@ fn a_repeat_is_the_record_that_last_had_its_number() {
     append(&mut unfolded, 4, 20, &Outcome::default(), &[]);
     ring.repeat(Folded::Alone, 6, 30);
     let mut consumer = Consumer::new(ring);
-    assert_eq!((consumer.drain(ring, &mut words, false), ring.lost().load(Relaxed)), (Ok(()), 1));
-    assert_eq!(words, unfolded);
+    assert_eq!((events(&mut consumer, ring, false), ring.lost().load(Relaxed)), (Ok(unfolded), 1));
     ring.define(0, &[5, 0]);
-    assert_eq!(consumer.drain(ring, &mut words, false), Err(Overwritten));
+    assert_eq!(events(&mut consumer, ring, false), Err(Overwritten));
 }
 
 #[test]
