@@ -60,7 +60,7 @@ fn a_touched_source_is_used_and_an_edited_one_is_not() {
             checkout.write(&format!("{}{}", comment.repeat(3), checkout.text), modified);
             let recording = checkout.record(&[]);
             assert_eq!(quoted(&recording), "");
-            assert!(recording.caveats().contains("has changed since the program was built"));
+            assert!(recording.caveats().contains("seems to have changed since the program was built"));
         }
     }
 }

@@ -39,7 +39,7 @@ pub(crate) fn about_source(place: &Activation, why: Unusable) -> Option<String> 
             "`{file}` was not found, so it is not quoted and some names may be missing; give its folder with --source-path"
         ),
         Unusable::Changed => format!(
-            "`{file}` has changed since the program was built, so it is not quoted and line numbers are those of the \
+            "`{file}` seems to have changed since the program was built, so it is not quoted and line numbers are those of the \
              old text; rebuild, or give the folder of the old text with --source-path"
         ),
     })

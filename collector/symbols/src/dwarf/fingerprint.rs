@@ -1,6 +1,7 @@
 //! What a unit records about the text of one of its source files.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::rc::Rc;
 
 use gimli::{AttributeValue, ColumnType};
@@ -31,15 +32,22 @@ impl Fingerprint {
         if fingerprint.checksum.is_some() {
             return fingerprint;
         }
+        let mut generated = Vec::new();
+        if let Some(root) = unit.root() {
+            fingerprint.collect(&root, &indices, 0, &mut generated);
+        }
+        generated.sort_by_key(|code| code.start);
+        let is_written = |address| {
+            let before = &generated[..generated.partition_point(|code| code.start <= address)];
+            before.last().is_none_or(|code| !code.contains(&address))
+        };
         let mut rows = program.rows();
         while let Ok(Some((_, row))) = rows.next_row() {
-            if let Some(line) = row.line().filter(|_| !row.end_sequence() && indices.contains(&row.file_index())) {
+            let is_own = !row.end_sequence() && indices.contains(&row.file_index()) && is_written(row.address());
+            if let Some(line) = row.line().filter(|_| is_own) {
                 let column = if let ColumnType::Column(column) = row.column() { column.get() } else { 0 };
                 fingerprint.code.insert((line.get() as u32, column));
             }
-        }
-        if let Some(root) = unit.root() {
-            fingerprint.collect(&root, &indices, 0);
         }
         // flang puts all that a file includes on its first line.
         if unit.language() == Some(Language::Fortran) {
@@ -49,10 +57,12 @@ impl Fingerprint {
         fingerprint
     }
 
-    fn collect(&mut self, parent: &Die, files: &[u64], depth: usize) {
+    /// nvcc puts functions of its own on the first lines of the file, so their code is added to `generated`.
+    fn collect(&mut self, parent: &Die, files: &[u64], depth: usize, generated: &mut Vec<Range<u64>>) {
         for die in parent.children() {
             let name = die.own(gimli::DW_AT_name).and_then(|name| die.unit.text(name));
             if name.as_deref().is_some_and(|name| is_generated(&die, name)) {
+                generated.extend(die.ranges().filter(|_| die.unit.is_cuda()));
                 continue;
             }
             // gfortran calls the main program `MAIN__`, and flang puts its name in capitals.
@@ -60,7 +70,12 @@ impl Fingerprint {
             let is_spelled = |name: &String| {
                 !is_program && name != "MAIN__" && !name.contains(['.', '<', '~', ' ']) && !name.starts_with("operator")
             };
-            if matches!(die.tag(), gimli::DW_TAG_subprogram | gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter)
+            // gfortran may give the arguments of a module's procedure the line of another.
+            let has_own_line = match die.tag() {
+                gimli::DW_TAG_formal_parameter => die.unit.language() != Some(Language::Fortran),
+                tag => matches!(tag, gimli::DW_TAG_subprogram | gimli::DW_TAG_variable),
+            };
+            if has_own_line
                 && let Some(AttributeValue::FileIndex(file)) = die.own(gimli::DW_AT_decl_file)
                 && let Some(line) = die.own(gimli::DW_AT_decl_line).and_then(|line| line.udata_value())
                 && let Some(name) = name.filter(|name| files.contains(&file) && is_spelled(name))
@@ -72,7 +87,7 @@ impl Fingerprint {
                 gimli::DW_TAG_subprogram | gimli::DW_TAG_lexical_block | gimli::DW_TAG_module | gimli::DW_TAG_namespace
             );
             if is_scope && depth < MOST_HOPS {
-                self.collect(&die, files, depth + 1);
+                self.collect(&die, files, depth + 1, generated);
             }
         }
     }
