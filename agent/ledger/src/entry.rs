@@ -41,6 +41,8 @@ pub struct Mapping {
     pub contents: Contents,
     /// The host's copy can be read and guarded at any time until we are told that it is gone.
     pub is_followed: bool,
+    /// The host's copy shares its first and last page with nothing but an allocator's header.
+    pub has_own_pages: bool,
     /// The bytes before and after it in which nothing else lies.
     pub red_zones: [u64; 2],
     pub made_by: Clause,

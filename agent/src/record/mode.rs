@@ -114,6 +114,11 @@ pub(crate) trait Mode: Sync {
         false
     }
 
+    /// May do `read`, our own system call on these bytes, in a cheaper way than it would otherwise be served.
+    fn serve_own_read(&self, _bytes: Range<u64>, _read: &mut dyn FnMut() -> usize) -> Option<usize> {
+        None
+    }
+
     /// Whether it must learn of every entry and block, even where a runtime is slow to say or a block is short-lived.
     fn follows_entries(&self) -> bool {
         false

@@ -8,7 +8,8 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use protocol::event::{Item, ItemFlags, Role, StackFrame};
-use support::os;
+
+use super::host;
 
 const MOST_BYTES: usize = 64 << 10;
 const MOST_READS: usize = 160;
@@ -72,7 +73,7 @@ impl Sampler<'_> {
     fn copy_statics_used_before(&mut self, pc: u64) {
         let mut code = alloc::vec![0; 1024];
         let start = pc.saturating_sub(code.len() as u64);
-        let read = os::read_memory(start, &mut code);
+        let read = host::copy(start, &mut code);
         for (offset, instruction) in code[..read].windows(6).enumerate().rev() {
             if let &[0x8b | 0x8d, operand, a, b, c, d] = instruction
                 && operand & 0xc7 == 0x05
@@ -99,7 +100,7 @@ impl Sampler<'_> {
         }
         self.tried.push(address..address.saturating_add(bytes as u64));
         self.copied.resize(start + bytes, 0);
-        let read = os::read_memory(address, &mut self.copied[start..]);
+        let read = host::copy(address, &mut self.copied[start..]);
         if read > 0 {
             (self.emit)(address, &self.copied[start..start + read]);
         }

@@ -127,7 +127,7 @@ impl Scan {
     #[inline(never)]
     fn foreign_block(&mut self, address: u64, words: usize) -> bool {
         let mut copy = [0u64; BLOCK_WORDS];
-        let read = support::os::read_memory(address, zerocopy::IntoBytes::as_mut_bytes(&mut copy[..words])) / 8;
+        let read = host::copy(address, zerocopy::IntoBytes::as_mut_bytes(&mut copy[..words])) / 8;
         self.words(address, copy[..read].iter().copied());
         read == words
     }

@@ -12,7 +12,7 @@ use crate::intercept::signals::Signal;
 use crate::process::objects::Held;
 use crate::process::unwind::{Cursor, DEPTH, Node, Priority};
 use crate::process::{channel, objects};
-use crate::record::{sample, thread};
+use crate::record::{host, sample, thread};
 
 const MOST_WORDS: usize = 16 << 10;
 const MOST_ITEMS: usize = 512;
@@ -50,7 +50,7 @@ impl SiteWriter {
     /// Adds the C string at `address`, if one can be read there.
     pub(crate) fn text_at(&mut self, kind: SectionKind, key: u64, address: u64) {
         let mut buffer = alloc::vec![0; LONGEST_TEXT];
-        let length = support::os::read_memory(address, &mut buffer);
+        let length = host::copy(address, &mut buffer);
         self.text(kind, key, buffer[..length].split(|&byte| byte == 0).next().unwrap_or_default());
     }
 

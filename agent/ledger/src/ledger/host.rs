@@ -102,7 +102,8 @@ impl Client for Ledger {
     }
 
     fn fills(&self, page: u64) -> bool {
-        self.followed(page_of(page)).any(|(_, entry)| overlap(&entry.host(), &page_of(page)) == page_of(page))
+        self.followed(page_of(page))
+            .any(|(_, entry)| entry.mapping.has_own_pages || overlap(&entry.host(), &page_of(page)) == page_of(page))
     }
 
     fn needs_exact_writes(&self) -> bool {

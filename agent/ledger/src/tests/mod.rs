@@ -69,6 +69,7 @@ impl Bench {
             reach,
             contents,
             is_followed: true,
+            has_own_pages: false,
             red_zones: [0; 2],
             made_by: (0, 0),
         };

@@ -36,15 +36,30 @@ extern "C" fn dispatch(saved: &Saved, definition: &'static Definition) -> Exit {
         return pass;
     }
     // SAFETY: the C library gives every thread a valid `errno`.
-    let (errno, program_errno) = unsafe { (libc::__errno_location(), *libc::__errno_location()) };
+    let (errno, program_errno) = unsafe {
+        let errno = libc::__errno_location();
+        (errno, *errno)
+    };
     let call = Call { saved, binding, hook, errno, program_errno: Cell::new(program_errno), passed: Cell::new(false) };
-    let serve = || if handled { (hook.handler)(&call) } else { call.pass() };
-    let value = if concerns_modes { (LISTENER.around_call)(&call, &serve) } else { serve() };
+    let value = if concerns_modes { serve_inside_modes(&call, handled) } else { (hook.handler)(&call) };
     call.restore_errno();
     if call.passed.get() { pass } else { Exit { value, jump: 0 } }
 }
 
+#[inline(never)]
+fn serve_inside_modes(call: &Call, handled: bool) -> u64 {
+    (LISTENER.around_call)(call, &|| if handled { (call.hook.handler)(call) } else { call.pass() })
+}
+
 impl Call<'_> {
+    /// Whether these are its first arguments, to the last bit.
+    #[inline(always)]
+    pub(crate) fn starts_with(&self, words: &[u64]) -> bool {
+        // SAFETY: the row counts them.
+        let difference = |sum, (index, word): (usize, &u64)| sum | unsafe { self.variadic(index) } ^ word;
+        words.len() <= self.hook.arguments && words.iter().enumerate().fold(0, difference) == 0
+    }
+
     /// An integer or pointer argument. The upper half of a narrower one is undefined. One on the stack that the
     /// hook's row does not count is zero.
     #[inline]

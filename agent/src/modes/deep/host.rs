@@ -5,8 +5,10 @@ use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::Relaxed;
 
 use ledger::{Client, Ledger};
+use protocol::bytes::PAGE;
 use protocol::event::{Item, Request, Storage};
 use support::maps;
+use zerocopy::IntoBytes;
 
 use super::gaps::{self, Unwatched};
 use super::state::{ask_ledger, with_ledger};
@@ -139,6 +141,21 @@ pub(super) fn can_follow(item: &Item) -> bool {
         Storage::MAPPING => is_private_and_writable(item.address..item.end()),
         _ => false,
     }
+}
+
+/// Whether an item is all of a block for which the C library made a mapping, as the two words before the block say.
+pub(super) fn has_own_pages(item: &Item) -> bool {
+    const HEADER: u64 = 16;
+    const IS_MAPPED: u64 = 2;
+    let mut header = [0u64; 2];
+    item.storage == Storage::HEAP
+        && item.size >= PAGE
+        && item.address % PAGE == HEADER
+        && host::is_heap_block(item.address)
+        && host::copy(item.address - HEADER, header.as_mut_bytes()) == HEADER as usize
+        && header[0] == 0
+        && header[1] % PAGE == IS_MAPPED
+        && host::storage_of(item.address).1 == item.size
 }
 
 fn is_private_and_writable(range: Range<u64>) -> bool {

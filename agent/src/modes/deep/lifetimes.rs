@@ -11,7 +11,7 @@ use support::Lock;
 use support::os::this_thread;
 
 use super::gaps;
-use super::host::{can_follow, why_unfollowed};
+use super::host::{can_follow, has_own_pages, why_unfollowed};
 use super::state::{ask_ledger, with_ledger};
 use crate::record::host;
 
@@ -43,6 +43,14 @@ pub(super) struct Open {
 impl Open {
     pub(super) fn has_own_entries(&self) -> bool {
         !self.own.is_empty()
+    }
+
+    /// Leaves the kernel's own entries out of the ledger, if they are only scalars that are sent to it.
+    pub(super) fn pass_over_scalars(&mut self) {
+        const LARGEST_SCALAR: u64 = 16;
+        if self.own.iter().all(|(_, it)| it.bytes <= LARGEST_SCALAR && it.contents == Contents::Copied) {
+            self.own.clear();
+        }
     }
 
     pub(super) fn own_entries(&self) -> Vec<Mapping> {
@@ -99,6 +107,7 @@ fn mapping_of(request: &Request, items: &[Item], nth: usize) -> Option<Mapping> 
         reach: if item.storage == Storage::HEAP { host::storage_of(item.address).1 } else { 0 },
         contents,
         is_followed,
+        has_own_pages: is_followed && has_own_pages(item),
         made_by,
         red_zones: [if stands_alone { RED_ZONE } else { 0 }; 2],
     })

@@ -172,6 +172,10 @@ impl Mode for Deep {
         watch::absorb::<state::Shared>(signal)
     }
 
+    fn serve_own_read(&self, bytes: Range<u64>, read: &mut dyn FnMut() -> usize) -> Option<usize> {
+        watch::without_trap(bytes, read)
+    }
+
     fn follows_entries(&self) -> bool {
         true
     }

@@ -85,7 +85,11 @@ pub fn note_ending(ending: Ending, code: i32) {
 pub fn publish<B: Body>(body: &B, tail: &[B::Tail]) {
     // These are sent only once, or explain the end, so they outlive a collector that has stalled.
     let vital = [Module::KIND, Site::KIND, Device::KIND, Fault::KIND, Notice::KIND, Unchecked::KIND].contains(&B::KIND);
-    send(vital, |ring| ring.push(thread_number(), ring::ticks(), body, tail, vital));
+    send(
+        vital,
+        #[inline(always)]
+        move |ring| ring.push(thread_number(), ring::ticks(), body, tail, vital),
+    );
     if let Some(link) = Link::current().filter(|_| B::KIND == Fault::KIND) {
         // The launcher may kill the collector in a moment.
         let _errno = os::Errno::keep();
@@ -94,20 +98,30 @@ pub fn publish<B: Body>(body: &B, tail: &[B::Tail]) {
 }
 
 #[inline(always)]
-fn send(vital: bool, push: impl Fn(Ring) -> Push) {
-    let Some(link) = Link::current() else { return };
-    let Some(ring) = link.announced_ring() else { return };
+fn send(vital: bool, push: impl Fn(Ring) -> Push + Copy) {
+    #[cold]
+    #[inline(never)]
+    fn settle(first_try: Push, vital: bool, push: impl Fn(Ring) -> Push) {
+        if let Some((link, ring)) = listener() {
+            overflow::settle(link, ring, first_try, vital, &|| push(ring));
+        }
+    }
+    let Some((_, ring)) = listener() else { return };
     let first_try = if ring.lost().load(Relaxed) == 0 { push(ring) } else { Push::Full };
     if first_try != Push::Done {
-        overflow::settle(link, ring, first_try, vital, &|| push(ring));
+        settle(first_try, vital, push);
     }
+}
+
+#[inline(always)]
+fn listener() -> Option<(&'static Link, Ring<'static>)> {
+    let link = Link::current()?;
+    Some((link, link.announced_ring()?))
 }
 
 /// For a record that can be done without: nothing waits for room, and nothing counts as lost. Whether it was sent.
 fn try_to_send(push: impl FnOnce(Ring) -> Push) -> bool {
-    let Some((link, ring)) = Link::current().and_then(|link| Some((link, link.announced_ring()?))) else {
-        return false;
-    };
+    let Some((link, ring)) = listener() else { return false };
     let result = push(ring);
     if result == Push::Filling {
         let _errno = os::Errno::keep();

@@ -25,9 +25,14 @@ impl Template {
         super::try_to_send(|ring| ring.define(template.0, &record)).then_some(template)
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub fn publish(&self, how: Folded) {
-        super::send(false, |ring| ring.repeat(how, self.0, ring::ticks()));
+        let number = self.0;
+        super::send(
+            false,
+            #[inline(always)]
+            move |ring| ring.repeat(how, number, ring::ticks()),
+        );
     }
 }
 

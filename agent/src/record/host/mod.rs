@@ -12,7 +12,7 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use protocol::event::{Death, HostGone, HostObject, Item, Request, RequestFlags, Role, SiteId, Storage};
-pub(crate) use reading::{Readable, lasting_words, read};
+pub(crate) use reading::{Readable, copy, lasting_words, read};
 use support::os;
 
 use super::mode;

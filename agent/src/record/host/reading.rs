@@ -13,6 +13,7 @@ use super::shadow;
 use crate::intercept::hooks::Call;
 use crate::process::premise::Premise;
 use crate::process::{objects, stack};
+use crate::record::mode;
 
 /// From the lowest address to the highest at which the program has made a host object of its own unreadable.
 static CLOSED_FROM: AtomicU64 = AtomicU64::new(u64::MAX);
@@ -90,6 +91,13 @@ impl Readable {
     }
 }
 
+/// Has the kernel copy what is readable from `address` on. Returns how many bytes that was.
+pub(crate) fn copy(address: u64, into: &mut [u8]) -> usize {
+    let bytes = address..address.saturating_add(into.len() as u64);
+    let mut read = || os::read_memory(address, into);
+    mode::first(|mode| mode.serve_own_read(bytes.clone(), &mut read)).unwrap_or_else(read)
+}
+
 #[inline]
 pub(crate) fn read<T: FromBytes + IntoBytes>(address: u64) -> Option<T> {
     if address == 0 {
@@ -100,5 +108,5 @@ pub(crate) fn read<T: FromBytes + IntoBytes>(address: u64) -> Option<T> {
         return Some(unsafe { (address as *const T).read_unaligned() });
     }
     let mut value = T::new_zeroed();
-    (os::read_memory(address, value.as_mut_bytes()) == size_of::<T>()).then_some(value)
+    (copy(address, value.as_mut_bytes()) == size_of::<T>()).then_some(value)
 }

@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use protocol::event::{Item, Request, Role, SiteId, Storage};
 use zerocopy::IntoBytes;
 
-use super::{Cue, Origin};
+use super::{CUE_WORDS, Cue, Origin};
 use crate::process::channel::{self, Template};
 use crate::process::premise::Premise;
 use crate::process::unwind::Cursor;
@@ -48,7 +48,14 @@ pub(super) struct Known {
     key: u64,
     outer: Option<SiteId>,
     storages: Box<[Storage]>,
-    cue: Option<(Cue, Vec<Premise>)>,
+    cue: Option<Taught>,
+}
+
+/// A cue as it was.
+struct Taught {
+    state: [u64; 3],
+    arguments: [u64; CUE_WORDS],
+    premises: Vec<Premise>,
 }
 
 impl Known {
@@ -107,20 +114,25 @@ impl Known {
     /// Whether a request that has no site yet would come to this one.
     #[inline(always)]
     pub(super) fn fits(&self, origin: &Origin, epoch: Epoch, request: &Request, items: &[Item]) -> bool {
+        let is_same = |(own, item): (&Item, &Item)| own.as_bytes() == item.as_bytes();
         self.holds_at(origin.cursor, epoch)
             && (self.key, self.outer) == (origin.key, origin.outer)
-            && Request { site: self.request.site, ..*request }.as_bytes() == self.request.as_bytes()
-            && self.items.as_bytes() == items.as_bytes()
+            && Request { site: self.request.site, ..*request } == self.request
+            && self.items.len() == items.len()
+            && self.items.iter().zip(items).all(is_same)
     }
 
     #[inline(always)]
-    pub(super) fn answers_to(&self, cursor: Cursor, epoch: Epoch, cue: &Cue) -> bool {
-        let is_same = |(own, premises): &(Cue, Vec<Premise>)| own == cue && premises.iter().all(Premise::holds);
-        self.holds_at(cursor, epoch) && self.cue.as_ref().is_some_and(is_same)
+    pub(super) fn answers_to(&self, cue: Cue, epoch: Epoch) -> bool {
+        let Some(taught) = self.cue.as_ref().filter(|_| self.holds_at(cue.call.cursor(), epoch)) else { return false };
+        taught.state.iter().zip(cue.state).all(|(&then, now)| then == now)
+            && cue.call.starts_with(&taught.arguments[..cue.arguments])
+            && taught.premises.iter().all(Premise::holds)
     }
 
     pub(super) fn learn_cue(&mut self, cue: Cue, premises: Vec<Premise>) {
-        self.cue = self.outer.is_none().then_some((cue, premises));
+        let arguments = core::array::from_fn(|nth| if nth < cue.arguments { cue.call.arg(nth) } else { 0 });
+        self.cue = self.outer.is_none().then_some(Taught { state: cue.state, arguments, premises });
     }
 
     #[inline(always)]

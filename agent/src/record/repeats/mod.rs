@@ -19,6 +19,7 @@ use support::{mix, os};
 
 use super::request::Items;
 use super::thread::{self, Thread};
+use crate::intercept::hooks::Call;
 use crate::process::channel;
 use crate::process::premise::Premise;
 use crate::process::unwind::Cursor;
@@ -31,8 +32,18 @@ const MOST_ITEMS_IN_ALL: usize = 1 << 16;
 
 static IS_OFF: AtomicBool = AtomicBool::new(false);
 
-/// The words of a call from which a runtime's module would work out its request.
-pub(crate) type Cue = [u64; 14];
+/// The most arguments that a cue has.
+const CUE_WORDS: usize = 17;
+
+/// What a runtime's module would work out a request from, so that it need not do so again.
+#[derive(Clone, Copy)]
+pub(crate) struct Cue<'a> {
+    pub call: &'a Call<'a>,
+    /// How many of the call's arguments count.
+    pub arguments: usize,
+    /// Stands for all else that does.
+    pub state: [u64; 3],
+}
 
 /// What decides the site of a request, beside the request itself and the stack.
 pub(super) struct Origin {
@@ -64,7 +75,15 @@ pub(super) fn start() {
 impl Repeats {
     #[inline(always)]
     fn expected(&self, fits: impl Fn(&Known) -> bool) -> Option<(u32, &Known)> {
-        self.expected.into_iter().find_map(|nth| Some((nth, &**self.known.get(nth as usize)?)).filter(|it| fits(it.1)))
+        let mut nth = self.expected[0];
+        loop {
+            let known = self.known.get(nth as usize)?;
+            if fits(known) {
+                return Some((nth, known));
+            } else if core::mem::replace(&mut nth, self.expected[1]) == nth {
+                return None;
+            }
+        }
     }
 
     #[inline(always)]
@@ -110,7 +129,10 @@ pub(super) fn publish_expected(
     items: &mut [Item],
 ) -> Option<bool> {
     let (mut repeats, epoch) = (thread.repeats.try_borrow_mut().ok()?, Epoch::now());
-    let (nth, known) = repeats.expected(|known| known.fits(origin, epoch, request, items))?;
+    let (nth, known) = repeats.expected(
+        #[inline(always)]
+        |known| known.fits(origin, epoch, request, items),
+    )?;
     known.fill_in_storage(items);
     request.site = known.request.site;
     if known.names_stack {
@@ -154,19 +176,20 @@ pub(crate) fn teach(cue: Cue, premises: impl FnOnce() -> Option<Vec<Premise>>) {
 
 /// The expected request, found by its cue and not yet published.
 pub(crate) struct Recalled<'a> {
-    thread: &'a Thread,
-    cursor: Cursor,
     repeats: core::cell::RefMut<'a, Repeats>,
     nth: u32,
 }
 
 /// None inside another request.
 #[inline(always)]
-pub(crate) fn recall(cursor: Cursor, cue: &Cue) -> Option<Recalled<'static>> {
+pub(crate) fn recall(cue: Cue) -> Option<Recalled<'static>> {
     let thread = thread::existing().filter(|thread| thread.open.try_borrow().is_ok_and(|open| open.is_empty()))?;
     let (repeats, epoch) = (thread.repeats.try_borrow_mut().ok()?, Epoch::now());
-    let (nth, _) = repeats.expected(|known| known.answers_to(cursor, epoch, cue))?;
-    Some(Recalled { thread, cursor, repeats, nth })
+    let (nth, _) = repeats.expected(
+        #[inline(always)]
+        |known| known.answers_to(cue, epoch),
+    )?;
+    Some(Recalled { repeats, nth })
 }
 
 impl Recalled<'_> {
@@ -176,8 +199,8 @@ impl Recalled<'_> {
     }
 
     #[inline(always)]
-    pub(crate) fn request(&self) -> Request {
-        self.known().request
+    pub(crate) fn request(&self) -> &Request {
+        &self.known().request
     }
 
     #[inline(always)]
@@ -187,18 +210,18 @@ impl Recalled<'_> {
 
     /// Publishes it together with its outcome, for a call that can do nothing but count. No mode is told.
     #[inline(always)]
-    pub(crate) fn publish_as_done(mut self) {
-        if self.known().names_stack {
-            self.review_frames();
+    pub(crate) fn publish_as_done(mut self, call: &Call) {
+        #[inline(never)]
+        fn review(known: &Known, call: &Call) {
+            let mut items = Items::from_slice(&known.items);
+            known.fill_in_storage(&mut items);
+            review_frames(thread::current(), call.cursor(), &known.request, &items);
         }
-        self.known().template.publish(Folded::WithOutcome);
+        let known = self.known();
+        if known.names_stack {
+            review(known, call);
+        }
+        known.template.publish(Folded::WithOutcome);
         self.repeats.go_to(self.nth);
-    }
-
-    #[inline(never)]
-    fn review_frames(&self) {
-        let mut items = Items::from_slice(self.items());
-        self.known().fill_in_storage(&mut items);
-        review_frames(self.thread, self.cursor, &self.request(), &items);
     }
 }

@@ -75,7 +75,8 @@ impl<'a> Context<'a> {
     /// On the stream's device. None also if the work only goes into a graph.
     #[inline]
     pub(super) fn of_work(call: &'a Call, stream: Stream) -> Option<Self> {
-        Self::of_program_on(call, || stream.device(call)).filter(|_| !stream.is_capturing(call))
+        Self::of_program_on(call, || stream.device(call).or_else(|| driver::working_device(call)))
+            .filter(|_| !stream.is_capturing(call))
     }
 
     #[inline]

@@ -2,6 +2,8 @@
 
 use alloc::vec::Vec;
 use core::ffi::CStr;
+use core::sync::atomic::AtomicI32;
+use core::sync::atomic::Ordering::Relaxed;
 
 use protocol::event::Memory;
 
@@ -52,6 +54,18 @@ pub(super) unsafe fn text<'a>(text: u64) -> &'a [u8] {
 #[inline]
 pub(super) fn current_device(call: &Call) -> Option<i32> {
     fetch!(call, c"cuCtxGetDevice", _)
+}
+
+/// The same for a call that fails by itself without a context. A rank mostly sees one GPU, and then need not ask.
+#[inline]
+pub(super) fn working_device(call: &Call) -> Option<i32> {
+    static DEVICES: AtomicI32 = AtomicI32::new(0);
+    match DEVICES.load(Relaxed) {
+        1 => return Some(0),
+        0 => DEVICES.store(fetch!(call, c"cuDeviceGetCount", _).unwrap_or(0), Relaxed),
+        _ => {}
+    }
+    current_device(call)
 }
 
 pub(super) fn current_context(call: &Call) -> u64 {

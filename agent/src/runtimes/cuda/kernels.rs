@@ -1,26 +1,56 @@
 //! A kernel's name and parameters, and the words among its arguments that may be pointers.
 
 use alloc::boxed::Box;
-use alloc::sync::Arc;
+use alloc::collections::BTreeMap;
+use alloc::rc::Rc;
 use alloc::vec::Vec;
+use core::cell::RefCell;
 use core::ops::Range;
+use core::sync::atomic::AtomicU32;
+use core::sync::atomic::Ordering::Relaxed;
 
 use protocol::event::{GapReason, Item, ItemFlags, Role, SectionKind, Storage};
 
 use super::abi::{BUFFER_POINTER, BUFFER_SIZE};
+use super::blocks;
 use super::driver::{self, ask, fetch};
-use super::{blocks, state};
 use crate::intercept::hooks::Call;
-use crate::process::gap;
-use crate::record::host;
+use crate::process::{channel, gap};
 use crate::record::request::Items;
 use crate::record::sites::SiteWriter;
+use crate::record::{host, thread};
 
 const ADDRESSES: Range<u64> = 0x1_0000..1 << 48;
 /// A smaller number that lies in no object is surely a count.
 const LARGE: u64 = 1 << 40;
 const MOST_POINTERS: usize = 256;
 
+static UNLOADS: AtomicU32 = AtomicU32::new(0);
+
+/// Each thread keeps its own, so that a launch takes no lock.
+#[derive(Default)]
+struct Kernels {
+    /// The stream, and the number of unloads, for which they hold.
+    era: (u32, u32),
+    by_handle: BTreeMap<u64, Rc<Kernel>>,
+}
+
+#[inline]
+fn with_kernels<T>(work: impl FnOnce(&mut BTreeMap<u64, Rc<Kernel>>) -> T) -> Option<T> {
+    let mut kernels = thread::local::<RefCell<Kernels>>().try_borrow_mut().ok()?;
+    let era = (channel::stream(), UNLOADS.load(Relaxed));
+    if kernels.era != era {
+        *kernels = Kernels { era, by_handle: BTreeMap::new() };
+    }
+    Some(work(&mut kernels.by_handle))
+}
+
+/// Handles may name other kernels from now on.
+pub(super) fn forget_all() {
+    UNLOADS.fetch_add(1, Relaxed);
+}
+
+#[derive(Clone)]
 pub(super) struct Kernel {
     pub name: Box<[u8]>,
     /// The same for kernels of the same name.
@@ -62,24 +92,24 @@ impl Kernel {
     /// The runtime unloads modules by a private route, and the handle may then name another kernel,
     /// whose arguments we must not read by the old layout. Asking for the name is the cheapest check.
     #[inline]
-    pub(super) fn of(call: &Call, handle: u64) -> Arc<Self> {
-        let known = state::with(|state| state.kernels.get(&handle).cloned()).flatten();
-        let is_same = |kernel: &Arc<Self>| {
+    pub(super) fn of(call: &Call, handle: u64) -> Rc<Self> {
+        let known = with_kernels(|kernels| kernels.get(&handle).cloned()).flatten();
+        let is_same = |kernel: &Rc<Self>| {
             name_address(call, handle, kernel.serves_all_contexts).unwrap_or(0) == kernel.name_address
         };
         known.filter(is_same).unwrap_or_else(|| Self::learn(call, handle))
     }
 
     #[cold]
-    fn learn(call: &Call, handle: u64) -> Arc<Self> {
+    fn learn(call: &Call, handle: u64) -> Rc<Self> {
         let named = [false, true].into_iter().find_map(|all| Some((all, name_address(call, handle, all)?)));
         let (serves_all_contexts, name_address) = named.unwrap_or_default();
         // SAFETY: the driver's string lasts as long as the kernel, which is about to be used.
         let name: Box<[u8]> = unsafe { driver::text(name_address) }.into();
         let key = name.iter().fold(0, |hash: u64, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3));
         let parameters = parameters(call, handle, serves_all_contexts);
-        let kernel = Arc::new(Self { name, key, parameters, serves_all_contexts, name_address });
-        state::with(|state| state.kernels.insert(handle, kernel.clone()));
+        let kernel = Rc::new(Self { name, key, parameters, serves_all_contexts, name_address });
+        with_kernels(|kernels| kernels.insert(handle, kernel.clone()));
         kernel
     }
 

@@ -6,9 +6,9 @@ use super::abi::LaunchConfig;
 use super::contents::Contents;
 use super::context::Context;
 use super::driver::fetch;
-use super::kernels::{Arguments, Kernel};
+use super::kernels::{self, Arguments, Kernel};
 use super::streams::{self, Stream};
-use super::{driver, errors, state};
+use super::{driver, errors};
 use crate::intercept::hooks::Call;
 use crate::process::objects;
 use crate::record::request::{self, Items};
@@ -23,7 +23,7 @@ hooks! {
         |call| launch(call, call.arg(0), call.arg(8), Arguments { pointers: call.arg(9), extra: 0 }),
     "cuLaunchKernelEx" | "cuLaunchKernelEx_ptsz"(4) => configured,
     "cuModuleUnload" | "cuLibraryUnload"(1) => |call| {
-        state::with(|state| state.kernels.clear());
+        kernels::forget_all();
         errors::watch(call)
     },
 }
@@ -38,7 +38,7 @@ fn launch(call: &Call, handle: u64, stream: u64, arguments: Arguments) -> u64 {
     let mut watched = || errors::note(call, forward(call, handle, arguments), || None);
     if handle != 0
         && let Some(owner) = RUNTIMES.iter().find(|runtime| runtime.owns_launch(call))
-        && let Some(device) = driver::current_device(call)
+        && let Some(device) = driver::working_device(call)
     {
         let (kernel, mut items) = (Kernel::of(call, handle), Items::new());
         // SAFETY: the runtime is launching this kernel with these arguments.

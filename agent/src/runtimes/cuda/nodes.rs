@@ -40,7 +40,7 @@ impl Work {
         let (arguments, mut words) = (Arguments { pointers: node.parameters, extra: node.extra }, Vec::new());
         // SAFETY: the caller's promise.
         unsafe { kernel.each_word(arguments, |word| words.extend(word.is_candidate().then_some(word))) };
-        Self::Kernel(kernel, words.into())
+        Self::Kernel(Arc::new(Kernel::clone(&kernel)), words.into())
     }
 
     pub(super) fn copy(copy: Copy3d) -> Self {

@@ -10,7 +10,6 @@ use support::Lock;
 
 use super::blocks::Blocks;
 use super::graphs::Step;
-use super::kernels::Kernel;
 use super::streams::Owner;
 use crate::intercept::hooks::Provider;
 use crate::process::channel;
@@ -20,7 +19,6 @@ pub(super) struct State {
     /// Known from the first device on.
     pub provider: Option<&'static Provider>,
     pub blocks: Blocks,
-    pub kernels: BTreeMap<u64, Arc<Kernel>>,
     /// By the handle of an executable graph.
     pub graphs: BTreeMap<u64, Arc<[Step]>>,
     /// Where each executable graph was last launched.
@@ -48,7 +46,6 @@ impl State {
             stream,
             provider: None,
             blocks: Blocks::new(),
-            kernels: BTreeMap::new(),
             graphs: BTreeMap::new(),
             graph_streams: BTreeMap::new(),
             blocking_streams: BTreeMap::new(),

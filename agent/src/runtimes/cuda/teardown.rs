@@ -95,7 +95,7 @@ fn destroy(call: &Call) -> u64 {
 /// The driver will use the handles of a context that has ended for other things.
 fn forget(device: i32) {
     state::with(|state| {
-        state.kernels.clear();
+        super::kernels::forget_all();
         state.faulted.remove(&device);
         state.stream_owners.retain(|_, owner| owner.device != device);
         for handles in [&mut state.blocking_streams, &mut state.event_devices, &mut state.green_contexts] {

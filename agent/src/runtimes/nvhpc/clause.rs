@@ -5,11 +5,11 @@ use core::ops::Range;
 use protocol::event::{Api, GapReason, Item, ItemFlags, Op, Request, Role, SectionKind};
 use zerocopy::IntoBytes;
 
-use super::arguments::{Arguments, Step};
 use super::attach;
 use super::fortran;
 use super::runtime::{Place, Runtime, Source, queue_of, read};
 use super::section::Section;
+use super::step::Step;
 use crate::intercept::hooks::Call;
 use crate::process::gap;
 use crate::record::request::Items;
@@ -55,12 +55,11 @@ pub(super) struct Clause {
 
 impl Clause {
     /// None if the arguments are not what they were in the release that we know.
-    pub(super) fn read(arguments: &Arguments) -> Option<Self> {
-        let Arguments { step, source, name, device_id, pointer, descriptor, descriptor_bytes, flags, queue, .. } =
-            *arguments;
-        let descriptor = if descriptor == 0 { 0..0 } else { descriptor..descriptor.checked_add(descriptor_bytes)? };
-        let section = arguments.section()?;
-        let clause = Self { step, source, name, section, device_id, pointer, descriptor, flags, queue };
+    pub(super) fn read(call: &Call, step: Step) -> Option<Self> {
+        let ((source, name), section) = (step.place(call), step.section(call)?);
+        let ([flags, queue, device_id], [pointer, descriptor, bytes]) = (step.options(call), step.companions(call));
+        let descriptor = if descriptor == 0 { 0..0 } else { descriptor..descriptor.checked_add(bytes)? };
+        let clause = Self { step, source, name, section, device_id, pointer, descriptor, flags: flags as u32, queue };
         let plausible = clause.source.is_plausible()
             && (-1..MOST_DEVICES).contains(&clause.device_id)
             && clause.descriptor.end - clause.descriptor.start <= LARGEST_DESCRIPTOR;

@@ -5,15 +5,15 @@ use core::sync::atomic::Ordering::Relaxed;
 
 use protocol::event::{Item, ItemFlags, Op, Outcome, Request, RequestFlags, Role};
 
-use super::arguments::{Arguments, Step};
 use super::clause::{self, Clause};
 use super::runtime::{Place, Runtime, perform};
+use super::step::Step;
 use super::version::{self, Effect};
 use super::{ANY, fallback, gate, kernels, latent, nowait, shared_clause};
 use crate::intercept::hooks::Call;
 use crate::record::host::{self, runtime_heap};
 use crate::record::mode;
-use crate::record::repeats::{self, Cue};
+use crate::record::repeats::{self, Recalled};
 use crate::record::request::{self, Items};
 
 hooks! {
@@ -31,33 +31,34 @@ hooks! {
 #[inline(always)]
 fn serve(call: &Call, step: Step) -> u64 {
     let Some(mut table) = fallback::may_decode(call).then(version::table).flatten() else { return gate::forward(call) };
-    let arguments = Arguments::of(call, step);
-    let cue = arguments.cue(table.version());
-    let Some(recalled) = repeats::recall(call.cursor(), &cue) else {
+    let version = table.version();
+    let Some(recalled) = repeats::recall(step.cue(call, version)) else {
         drop(table);
-        return work_out(call, &arguments, cue);
+        return work_out(call, step, version);
     };
-    let request = recalled.request();
-    let (effect, data) = (table.foresee(request.op, recalled.items()), recalled.items()[0]);
+    let effect = table.foresee(recalled.request().op, recalled.items());
     drop(table);
-    let result = if effect == Effect::OnlyCounts && !mode::is_any_on() {
-        recalled.publish_as_done();
-        runtime_heap::inside(call.cursor().sp, || gate::forward_foreseen(call))
-    } else {
-        repeat(call, &arguments, recalled, effect)
-    };
-    kernels::follow(arguments.source, arguments.name, &data, call.arg(2), &request);
+    if effect != Effect::OnlyCounts || mode::is_any_on() {
+        return repeat(call, step, recalled, effect);
+    }
+    let (request, data) = (*recalled.request(), recalled.items()[0]);
+    let place = if step == Step::On { step.place(call) } else { Default::default() };
+    recalled.publish_as_done(call);
+    let result = runtime_heap::inside(call.cursor().sp, || gate::forward_foreseen(call));
+    kernels::follow(place, &data, call.arg(2), &request);
     result
 }
 
 #[inline(never)]
-fn repeat(call: &Call, arguments: &Arguments, recalled: repeats::Recalled, effect: Effect) -> u64 {
-    let (request, mut items) = (recalled.request(), Items::from_slice(recalled.items()));
+fn repeat(call: &Call, step: Step, recalled: Recalled, effect: Effect) -> u64 {
+    let (request, mut items) = (*recalled.request(), Items::from_slice(recalled.items()));
     drop(recalled);
-    let describe = |site: &mut _| _ = Clause::read(arguments).map(|clause| clause.describe(site));
-    let open = request::open(call, request, &mut items, arguments.source.key(arguments.name), describe);
+    let (source, name) = step.place(call);
+    let describe = |site: &mut _| _ = Clause::read(call, step).map(|clause| clause.describe(site));
+    let open = request::open(call, request, &mut items, source.key(name), describe);
     let result = forward(call, effect);
     open.close(Outcome::default(), &[]);
+    kernels::follow((source, name), &items[0], call.arg(2), &request);
     result
 }
 
@@ -66,9 +67,8 @@ fn forward(call: &Call, effect: Effect) -> u64 {
 }
 
 #[inline(never)]
-fn work_out(call: &Call, arguments: &Arguments, cue: Cue) -> u64 {
-    let step = arguments.step;
-    let Some(clause) = Clause::read(arguments) else {
+fn work_out(call: &Call, step: Step, version: [u64; 2]) -> u64 {
+    let Some(clause) = Clause::read(call, step) else {
         fallback::begin(call, None, "has arguments that we do not recognise");
         return gate::forward(call);
     };
@@ -88,7 +88,7 @@ fn work_out(call: &Call, arguments: &Arguments, cue: Cue) -> u64 {
 
     let open = request::open(call, request, &mut items, clause.source.key(clause.name), |site| clause.describe(site));
     if !observes_all && clause.is_self_contained() && is_repeatable(request.op, open.items()) {
-        repeats::teach(cue, || host::lasting_words(arguments.axes(), call.cursor().sp));
+        repeats::teach(step.cue(call, version), || host::lasting_words(step.axes(call), call.cursor().sp));
     }
     let effect = version::table().map_or(Effect::Unknown, |mut table| table.foresee(request.op, open.items()));
     let result = forward(call, effect);
@@ -103,7 +103,7 @@ fn work_out(call: &Call, arguments: &Arguments, cue: Cue) -> u64 {
     let moves = request.op == Op::EXIT || open.items().iter().any(|item| item.flags.contains(ItemFlags::WAS_ABSENT));
     let observed = if moves || observes_all { runtime.observe(open.items()) } else { Default::default() };
     open.close(Outcome::default(), &observed);
-    kernels::follow(clause.source, clause.name, &data, call.arg(2), &request);
+    kernels::follow((clause.source, clause.name), &data, call.arg(2), &request);
     result
 }
 

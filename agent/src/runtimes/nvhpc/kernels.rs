@@ -4,6 +4,8 @@
 
 use alloc::vec::Vec;
 use core::cell::RefCell;
+use core::sync::atomic::AtomicU64;
+use core::sync::atomic::Ordering::Relaxed;
 
 use protocol::event::{Api, Item, ItemFlags, Op, Outcome, Queue, Request, RequestFlags, Role, SectionKind, queue};
 use smallvec::SmallVec;
@@ -62,7 +64,7 @@ fn with_constructs<T>(work: impl FnOnce(&mut Constructs) -> T) -> Option<T> {
 /// Takes note of a clause that has returned. `result` is where the runtime has stored the device pointer for the
 /// compiler's use.
 #[inline(always)]
-pub(super) fn follow(source: Source, name: u64, data: &Item, result: u64, request: &Request) {
+pub(super) fn follow((source, name): (Source, u64), data: &Item, result: u64, request: &Request) {
     match request.op {
         Op::REGION_BEGIN => opened(source, name, data, result, request),
         Op::REGION_END => closed(data),
@@ -100,14 +102,27 @@ fn begin(call: &Call) -> u64 {
 
 fn end(call: &Call) -> u64 {
     let awaited = with_constructs(|constructs| constructs.compute.take().and(constructs.awaited.take()));
-    let Some(launch) = awaited.flatten() else { return call.pass() };
+    awaited.flatten().map_or_else(|| call.pass(), |launch| wait_for(call, launch))
+}
+
+#[inline(never)]
+fn wait_for(call: &Call, launch: Request) -> u64 {
     let wait = Item::new(Role::WAIT, launch.queue, 0, ItemFlags::empty());
     perform(call, Request { op: Op::WAIT, queue: queue::SYNC, ..launch }, &mut [wait])
 }
 
 /// Whether a launch that has reached the driver is that of a directive, such as `!$acc parallel` or `!$cuf kernel`.
 pub(super) fn is_launching(call: &Call) -> bool {
-    let from_runtime = || objects::latest().holding(call.caller()).is_some_and(|caller| caller.is_of(&super::FAMILY));
+    /// The last caller that was found to be none of the runtime's libraries.
+    static STRANGER: AtomicU64 = AtomicU64::new(0);
+    let from_runtime = || {
+        let is_ours = || objects::latest().holding(call.caller()).map(|caller| caller.is_of(&super::FAMILY));
+        let is_ours = (STRANGER.load(Relaxed) != call.caller()).then(is_ours).flatten();
+        if is_ours == Some(false) {
+            STRANGER.store(call.caller(), Relaxed);
+        }
+        is_ours == Some(true)
+    };
     let in_construct = || fallback::has_decoded() && with_constructs(|all| all.compute.is_some()) == Some(true);
     fallback::is_decoding() && (in_construct() || from_runtime()) && request::current().is_none()
 }
@@ -126,7 +141,9 @@ pub(super) fn launch(call: &Call, kernel: Kernel, forward: &mut dyn FnMut() -> u
         for held in constructs.held.iter().rev().take_while(|held| held.source.function == source.function) {
             let given = arguments.iter().any(|argument| argument.address == held.device_pointer);
             if given || held.source.line == source.line && constructs.compute.is_some() {
-                arguments.retain(|argument| argument.address != held.device_pointer);
+                if given {
+                    arguments.retain(|argument| argument.address != held.device_pointer);
+                }
                 let items = if held.is_latent { &mut latent_items } else { &mut items };
                 items.push(Item { clause: FIRST_CLAUSE + names.len() as u16, ..held.data });
                 names.push(held.name);
@@ -140,7 +157,7 @@ pub(super) fn launch(call: &Call, kernel: Kernel, forward: &mut dyn FnMut() -> u
         }
         constructs.compute.map(|_| source)
     });
-    items.extend_from_slice(arguments);
+    arguments.iter().for_each(|&argument| items.push(argument));
 
     let source = source.flatten().or_else(|| Some(Directive::around(call)?.source()));
     let key = source.unwrap_or_default().key(names.iter().fold(kernel.key, |key, name| key.rotate_left(7) ^ name));

@@ -5,7 +5,6 @@
 //! routines, and at the first disagreement we stop decoding for good: see [`fallback`].
 
 mod allocators;
-mod arguments;
 mod attach;
 mod clause;
 mod declared;
@@ -24,6 +23,7 @@ mod routines;
 mod runtime;
 mod section;
 mod shared_clause;
+mod step;
 mod version;
 
 use alloc::vec::Vec;

@@ -5,9 +5,9 @@ use core::sync::atomic::Ordering::Relaxed;
 
 use protocol::event::{Item, ItemFlags, Op, Request};
 
-use super::arguments::Step;
 use super::clause::Clause;
 use super::runtime::{Place, Runtime};
+use super::step::Step;
 use super::{gate, kernels, latent};
 use crate::intercept::hooks::Call;
 use crate::record::request;
@@ -45,6 +45,6 @@ pub(super) fn serve(call: &Call, runtime: Runtime, clause: &Clause) -> u64 {
         let pointer = Item::data(clause.pointer, 8, ItemFlags::TO | ItemFlags::IF_PRESENT | ItemFlags::IMPLICIT);
         request::report(call, Request { op: Op::UPDATE, ..request }, &mut [pointer], key, describe, &[]);
     }
-    items.first().inspect(|data| kernels::follow(clause.source, clause.name, data, call.arg(2), &request));
+    items.first().inspect(|data| kernels::follow((clause.source, clause.name), data, call.arg(2), &request));
     result
 }

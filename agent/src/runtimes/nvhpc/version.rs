@@ -62,10 +62,8 @@ impl Table {
             (Op::REGION_BEGIN, Some(data))
                 if !data.flags.contains(ItemFlags::MEMBER) && self.open.len() < MOST_OPEN =>
             {
-                let new = items.iter().filter(|it| it.role == Role::DATA && !it.flags.contains(ItemFlags::WAS_PRESENT));
-                let made = new
-                    .map(|item| [item.address, item.size, item.flags.bits().into()].into_iter().fold(1, mix))
-                    .fold(0, u64::wrapping_add);
+                let is_new = |item: &Item| item.role == Role::DATA && !item.flags.contains(ItemFlags::WAS_PRESENT);
+                let made = if items.iter().any(is_new) { hash(items, is_new) } else { 0 };
                 self.temporary = self.temporary.wrapping_add(made);
                 self.open.push((data.address, made));
                 made
@@ -82,4 +80,10 @@ impl Table {
         let copies = |item: &Item| item.role != Role::DATA || item.flags.contains(ItemFlags::ALWAYS);
         if made == 0 && !items.iter().any(copies) { Effect::OnlyCounts } else { Effect::Foreseen }
     }
+}
+
+#[inline(never)]
+fn hash(items: &[Item], counts: impl Fn(&Item) -> bool) -> u64 {
+    let of_item = |item: &Item| [item.address, item.size, item.flags.bits().into()].into_iter().fold(1, mix);
+    items.iter().filter(|item| counts(item)).map(of_item).fold(0, u64::wrapping_add)
 }

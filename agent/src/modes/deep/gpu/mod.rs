@@ -28,6 +28,10 @@ use crate::record::mode::Filling;
 use crate::record::request::{self, Pending};
 use crate::record::runtime::{self, DeviceMemory, Launch};
 
+/// Following the scalars that a kernel gets as copies takes a wait for the device, so only a line's first launches do.
+const LAUNCHES_WITH_SCALARS: u64 = 16;
+static LAUNCHES: visits::Visits = visits::Visits::new();
+
 struct Gpu;
 
 impl Feeder for Gpu {
@@ -98,6 +102,9 @@ pub(super) fn before_request(request: &Request, items: &[Item]) {
     }
     catch_up();
     pauses::before_request(request);
+    if request.op == Op::KERNEL && LAUNCHES.count(request.site) > Some(LAUNCHES_WITH_SCALARS) {
+        lifetimes::with_open(|open| open.pass_over_scalars());
+    }
     placement::before_request(items);
     copies::before_request(request, items);
     // A runtime with a pool frees nothing.
@@ -207,6 +214,8 @@ fn finish_at_exit() {
 }
 
 pub(super) fn after_fork_in_child() {
+    // SAFETY: this is the only thread.
+    unsafe { LAUNCHES.start_over() };
     checker::after_fork_in_child();
     fetch::after_fork_in_child();
     pauses::after_fork_in_child();

@@ -34,6 +34,8 @@ use crate::intercept::signals::Signal;
 const MOST_SAVED: usize = 16 << 10;
 /// How often a saved page that the program has other data on must be found unchanged, before a guard pays again.
 const PATIENCE: u8 = 64;
+/// How many such comparisons must go by after a system call that opened all those pages. A GPU's driver makes them all the time.
+const CALM: u16 = 1024;
 
 /// Gives the watch's signal handlers their way to the one watch and its client.
 pub(crate) trait Holder {
@@ -72,6 +74,8 @@ pub(crate) struct Watch {
     /// Pages of the stack that is in use, which are guarded last of all.
     postponed: Vec<u64>,
     sites_seen: BTreeSet<SiteId>,
+    /// Counts down from `CALM`.
+    unrest: u16,
 }
 
 /// Whether a signal was ours, and the thread can go on.
@@ -86,6 +90,12 @@ pub(crate) fn absorb<H: Holder>(signal: &mut Signal) -> bool {
 
 pub(crate) fn is_guarded(address: u64) -> bool {
     pages::guard_of(address) != Guard::Nothing
+}
+
+/// Makes a system call that uses only these bytes of the program's, unless a guard may be in its way.
+pub(crate) fn without_trap<T>(bytes: Range<u64>, call: impl FnOnce() -> T) -> Option<T> {
+    let _quiet = (!pages::any_is_ours(bytes)).then(Quiet::begin)?;
+    Some(call())
 }
 
 /// Calls `read` with the bytes of a page.
@@ -130,7 +140,13 @@ impl Saved {
 
 impl Watch {
     pub(crate) const fn new() -> Self {
-        Self { saved: BTreeMap::new(), shared: BTreeSet::new(), postponed: Vec::new(), sites_seen: BTreeSet::new() }
+        Self {
+            saved: BTreeMap::new(),
+            shared: BTreeSet::new(),
+            postponed: Vec::new(),
+            sites_seen: BTreeSet::new(),
+            unrest: 0,
+        }
     }
 
     fn open(&mut self, pages: &[u64]) {
@@ -171,12 +187,14 @@ impl Watch {
 
     /// The program's other data on a page would trap again and again, so comparing it costs less than guarding it.
     fn stays_open(&mut self, client: &mut impl Client, page: u64) -> bool {
-        let Some(copy) = self.saved.get_mut(&page).filter(|copy| copy.idle < PATIENCE) else { return false };
+        let is_busy = |copy: &&mut Saved| copy.idle < PATIENCE || self.unrest > 0;
+        let Some(copy) = self.saved.get_mut(&page).filter(is_busy) else { return false };
         if !client.needs_exact_writes() || client.wanted(page) != Guard::Writes || client.fills(page) {
             return false;
         }
         copy.catch_up(client, page);
         client.released(page);
+        self.unrest = self.unrest.saturating_sub(1);
         true
     }
 

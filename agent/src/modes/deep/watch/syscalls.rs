@@ -28,12 +28,15 @@ fn thread_id() -> u32 {
 }
 
 /// Whether a call waits for nothing, so that the handler can make it. That saves the step, which is most of the cost.
-fn is_brief(number: c_long, [_, second, ..]: [u64; 6], is_inside_runtime: bool) -> bool {
+fn is_brief(number: c_long, [_, second, third, ..]: [u64; 6], is_inside_runtime: bool) -> bool {
     const NVIDIA_CONTROL: u8 = b'F';
     match number {
         libc::SYS_getpid | libc::SYS_gettid | libc::SYS_process_vm_readv => true,
         libc::SYS_futex => second as i32 & libc::FUTEX_CMD_MASK == libc::FUTEX_WAKE,
         libc::SYS_ioctl => is_inside_runtime && (second >> 8) as u8 == NVIDIA_CONTROL,
+        libc::SYS_mmap | libc::SYS_munmap | libc::SYS_madvise => is_inside_runtime,
+        // A driver wakes its threads through an event counter.
+        libc::SYS_write => is_inside_runtime && third == 8,
         _ => false,
     }
 }
@@ -100,6 +103,9 @@ fn open<H: Holder>(buffers: &Buffers, checks_reads: bool) -> Option<(Option<Read
     let mut sent = buffers.sent.iter().filter(|_| checks_reads);
     let complaint = sent.find_map(|bytes| watch.check_read(client, bytes.clone()));
     let shared: Vec<u64> = watch.shared.iter().copied().filter(|_| buffers.follows_pointers).collect();
+    if buffers.follows_pointers {
+        watch.unrest = super::CALM;
+    }
     for bytes in buffers.touched.iter().cloned().chain(shared.into_iter().map(|page| page..page + PAGE)) {
         watch.let_go(client, bytes);
     }
