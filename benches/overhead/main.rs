@@ -1,6 +1,6 @@
 //! What the tool costs, beside the plain run and its peers.
 //!
-//!     cargo bench --bench overhead -- [--gpu] [--only TEXT] [--folder DIR] [--prepare]
+//!     cargo bench --bench overhead -- [TABLE]... [--only TEXT] [--folder DIR] [--prepare]
 //!
 //! `--prepare` only fills the folder, this program and the tool included, for a machine with no compilers.
 
@@ -17,9 +17,8 @@ use clap::Parser;
 
 #[derive(Parser)]
 struct Args {
-    /// The rows that need a GPU, in place of those that do not
-    #[arg(long)]
-    gpu: bool,
+    #[arg(value_enum, default_values = ["scale", "cpu"])]
+    tables: Vec<rows::Table>,
     /// Only the rows whose names hold this
     #[arg(long, default_value = "")]
     only: String,
@@ -47,12 +46,13 @@ fn main() -> anyhow::Result<()> {
     std::fs::create_dir_all(&folder)?;
     let folder = programs::Folder(folder.canonicalize()?);
     if args.prepare {
-        return folder.prepare(args.gpu);
+        return folder.prepare();
     }
     let bench = measure::Bench { folder, rounds: args.rounds, scratch: tempfile::tempdir()? };
-    let rows: &[rows::Row] = if args.gpu { &rows::ON_GPU } else { &rows::ON_CPU };
     println!("medians of {} interleaved rounds", args.rounds);
-    for (name, target, row) in rows.iter().filter(|row| row.0.contains(&args.only)) {
+    for (name, target, row) in
+        args.tables.iter().flat_map(|table| table.rows()).filter(|row| row.0.contains(&args.only))
+    {
         println!("{name:46} {target:>9}  {}", row(&bench).unwrap_or_else(|error| format!("not measured: {error:#}")));
     }
     Ok(())

@@ -26,6 +26,24 @@ pub enum Way {
     Simulated,
 }
 
+impl Way {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Plain => "plain",
+            Self::Tool([]) => "presentable",
+            Self::Tool([.., option]) => option,
+            Self::RuntimeLog => "LIBOMPTARGET_INFO",
+            Self::Sanitizer => "compute-sanitizer",
+            Self::Simulated => "--simulate",
+        }
+    }
+
+    /// So much slower than the plain run that one round tells enough.
+    fn is_slow(self) -> bool {
+        matches!(self, Self::Sanitizer | Self::RuntimeLog | Self::Tool([.., "--every-launch"]))
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Times {
     /// As the program measured its own loop, or else the same as `whole`.
@@ -83,15 +101,7 @@ impl Bench {
     }
 
     pub fn compare(&self, ways: &[Way], pinned: bool, program: &[&str]) -> Result<Vec<Times>> {
-        let mut samples = vec![Vec::new(); ways.len()];
-        for round in 0..self.rounds {
-            for (&way, samples) in ways.iter().zip(&mut samples) {
-                // It is so much slower that one run tells enough.
-                if round == 0 || !matches!(way, Way::Sanitizer) {
-                    samples.push(self.once(way, pinned, program)?);
-                }
-            }
-        }
+        let samples = self.interleave(&Vec::from_iter(ways.iter().map(|&way| (way, pinned))), program)?;
         let medians = |samples: &Vec<Times>| Times {
             own: median(samples.iter().map(|times| times.own).collect()),
             whole: median(samples.iter().map(|times| times.whole).collect()),
@@ -99,24 +109,43 @@ impl Bench {
         Ok(samples.iter().map(medians).collect())
     }
 
-    /// The first way's time, and each other's as a multiple of it.
-    pub fn ratios(&self, ways: &[Way], pinned: bool, program: &[&str]) -> Result<String> {
-        let times = self.compare(ways, pinned, program)?;
-        let cells = ways.iter().zip(&times).enumerate().map(|(nth, (way, time))| {
-            let name = match way {
-                Way::Plain => "plain",
-                Way::Tool([]) => "presentable",
-                Way::Tool([.., option]) => option,
-                Way::RuntimeLog => "LIBOMPTARGET_INFO",
-                Way::Sanitizer => "compute-sanitizer",
-                Way::Simulated => "--simulate",
-            };
-            if nth == 0 {
-                format!("{name} {:.4} s", time.own)
-            } else {
-                format!("{name} {:.3}x", time.own / times[0].own)
+    /// The times of each way, which is pinned or not, in each round.
+    fn interleave(&self, ways: &[(Way, bool)], program: &[&str]) -> Result<Vec<Vec<Times>>> {
+        let mut samples = vec![Vec::new(); ways.len()];
+        for round in 0..self.rounds {
+            for (&(way, pinned), samples) in ways.iter().zip(&mut samples) {
+                if round == 0 || !way.is_slow() {
+                    samples.push(self.once(way, pinned, program)?);
+                }
             }
-        });
-        Ok(cells.collect::<Vec<_>>().join(", "))
+        }
+        Ok(samples)
     }
+
+    /// The first way's time, and each other's as a multiple of it.
+    pub fn ratios(&self, ways: &[Way], program: &[&str]) -> Result<String> {
+        let samples = self.interleave(&Vec::from_iter(ways.iter().map(|&way| (way, false))), program)?;
+        Ok(cells(ways, &samples))
+    }
+
+    /// The tool and a peer against the plain run, and the tool again with all on one core.
+    pub fn cost(&self, peer: Way, program: &[&str]) -> Result<String> {
+        let (plain, tool) = (Way::Plain, Way::Tool(&[]));
+        let samples =
+            self.interleave(&[(plain, false), (tool, false), (peer, false), (plain, true), (tool, true)], program)?;
+        Ok(format!("{}; on one core: {}", cells(&[plain, tool, peer], &samples), cells(&[plain, tool], &samples[3..])))
+    }
+}
+
+/// Each ratio is one of medians, and is followed by the middle half of the rounds' own ratios.
+fn cells(ways: &[Way], samples: &[Vec<Times>]) -> String {
+    let own = |samples: &[Times]| median(samples.iter().map(|times| times.own).collect());
+    let others = ways.iter().zip(samples).skip(1).map(|(way, times)| {
+        let mut ratios = Vec::from_iter(times.iter().zip(&samples[0]).map(|(times, first)| times.own / first.own));
+        ratios.sort_by(f64::total_cmp);
+        let quarter = ratios.len() / 4;
+        let spread = format!(" ({:.2} to {:.2})", ratios[quarter], ratios[ratios.len() - 1 - quarter]);
+        format!(", {} {:.3}x{}", way.name(), own(times) / own(&samples[0]), if ratios.len() > 1 { &spread } else { "" })
+    });
+    format!("{} {:.4} s{}", ways[0].name(), own(&samples[0]), String::from_iter(others))
 }

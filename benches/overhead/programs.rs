@@ -43,10 +43,10 @@ const FOR_CPU: [&str; 12] = [
 pub struct Folder(pub PathBuf);
 
 impl Folder {
-    pub fn prepare(&self, gpu: bool) -> Result<()> {
+    pub fn prepare(&self) -> Result<()> {
         fs::copy(std::env::current_exe()?, self.0.join("overhead"))?;
         fs::copy(env!("CARGO_BIN_EXE_presentable"), self.0.join("presentable"))?;
-        if gpu { &FOR_GPU[..] } else { &FOR_CPU }.iter().try_for_each(|name| self.program(name).map(drop))
+        FOR_CPU.iter().chain(&FOR_GPU).try_for_each(|name| self.program(name).map(drop))
     }
 
     pub fn tool(&self) -> PathBuf {

@@ -15,56 +15,83 @@ pub type Row = (&'static str, &'static str, fn(&Bench) -> Result<String>);
 const TOOL: Way = Way::Tool(&[]);
 const ALONE: [Way; 2] = [Way::Plain, TOOL];
 const WITH_LOG: [Way; 3] = [Way::Plain, TOOL, Way::RuntimeLog];
-const WITH_SANITIZER: [Way; 3] = [Way::Plain, TOOL, Way::Sanitizer];
 const DEEP: [Way; 2] = [Way::Simulated, Way::Tool(&["--simulate", "--deep"])];
 const DEEP_ON_GPU: [Way; 4] =
     [Way::Plain, Way::Tool(&["--deep"]), Way::Tool(&["--deep", "--every-launch"]), Way::Sanitizer];
-const NVHPC: [&str; 3] = ["tiny_constructs.nvhpc", "40000", "async"];
 
-pub const ON_GPU: [Row; 17] = [
-    ("tiny OpenACC kernels", "1.02x", |bench| bench.ratios(&WITH_SANITIZER, false, &["tiny_kernels.acc", "20000"])),
-    ("tiny OpenACC kernels, one core", "1.02x", |bench| bench.ratios(&ALONE, true, &["tiny_kernels.acc", "20000"])),
-    ("tiny OpenMP kernels", "1.05x", |bench| bench.ratios(&ALONE, false, &["tiny_kernels.omp", "2000"])),
-    ("tiny OpenMP kernels, one core", "1.05x", |bench| bench.ratios(&ALONE, true, &["tiny_kernels.omp", "2000"])),
-    ("tiny CUDA launches", "1.08x", |bench| bench.ratios(&WITH_SANITIZER, false, &["tiny_launches.cuda", "150000"])),
-    ("tiny CUDA launches, one core", "1.08x", |bench| bench.ratios(&ALONE, true, &["tiny_launches.cuda", "150000"])),
-    ("tiny NVHPC kernels", "1.10x", |bench| bench.ratios(&ALONE, false, &NVHPC[..2])),
-    ("tiny NVHPC kernels, one core", "1.10x", |bench| bench.ratios(&ALONE, true, &NVHPC[..2])),
-    ("tiny queued NVHPC kernels", "1.20x", |bench| bench.ratios(&ALONE, false, &NVHPC)),
-    ("tiny queued NVHPC kernels, one core", "1.20x", |bench| bench.ratios(&ALONE, true, &NVHPC)),
-    ("maps and copies of large arrays", "1.05x", |bench| bench.ratios(&ALONE, false, &["large_copies.acc", "20"])),
-    ("BabelStream", "1.01x", |bench| bench.ratios(&ALONE, false, &["babelstream", "--csv", "-n", "50"])),
-    // With every launch checked, each of these is to take 0.8 of compute-sanitizer's time at most.
-    ("--deep on a solver", "2x", |bench| bench.ratios(&DEEP_ON_GPU, false, &["solver.f90", "2000"])),
-    ("--deep on miniWeather", "2x", |bench| bench.ratios(&DEEP_ON_GPU, false, &["miniweather"])),
-    ("--deep on a triad", "", |bench| bench.ratios(&DEEP_ON_GPU, false, &["triad.cuda", "300"])),
-    ("--deep on tiny CUDA launches", "", |bench| bench.ratios(&DEEP_ON_GPU, false, &["tiny_launches.cuda", "30000"])),
-    ("--deep on tiny OpenACC kernels", "", |bench| bench.ratios(&DEEP_ON_GPU, false, &["tiny_kernels.acc", "10000"])),
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Table {
+    /// What a call costs, with every default check on. Most rows need a GPU
+    Calls,
+    /// Long traces, large tables and many threads
+    Scale,
+    /// `--deep` on a GPU. With every launch checked, it is to take 0.8 of compute-sanitizer's time at most
+    Deep,
+    /// All else that needs no GPU
+    Cpu,
+    /// All else that does
+    Gpu,
+}
+
+impl Table {
+    pub fn rows(self) -> &'static [Row] {
+        match self {
+            Self::Calls => CALLS,
+            Self::Scale => SCALE,
+            Self::Deep => DEEP_ROWS,
+            Self::Cpu => ON_CPU,
+            Self::Gpu => ON_GPU,
+        }
+    }
+}
+
+const CALLS: &[Row] = &[
+    ("tiny OpenACC kernels", "1.02x", |bench| bench.cost(Way::Sanitizer, &["tiny_kernels.acc", "30000"])),
+    ("tiny CUDA launches", "1.08x", |bench| bench.cost(Way::Sanitizer, &["tiny_launches.cuda", "150000"])),
+    ("tiny NVHPC kernels", "1.10x", |bench| bench.cost(Way::Sanitizer, &["tiny_constructs.nvhpc", "50000"])),
+    ("tiny queued NVHPC kernels", "1.20x", |bench| {
+        bench.cost(Way::Sanitizer, &["tiny_constructs.nvhpc", "120000", "async"])
+    }),
+    ("miniWeather", "1.02x", |bench| bench.cost(Way::Sanitizer, &["miniweather"])),
+    ("small maps and unmaps", "1.3x", |bench| bench.cost(Way::RuntimeLog, &["small_maps.llvm", "100000", "0"])),
+    ("a tree mapped by recursion", "2x", |bench| bench.cost(Way::RuntimeLog, &["tree.llvm", "17"])),
 ];
 
-pub const ON_CPU: [Row; 19] = [
-    ("small maps and unmaps", "1.3x", |bench| bench.ratios(&WITH_LOG, false, &["small_maps.llvm", "100000", "0"])),
-    ("small maps and unmaps, one core", "1.3x", |bench| {
-        bench.ratios(&WITH_LOG, true, &["small_maps.llvm", "100000", "0"])
-    }),
-    ("tiny kernels on a CPU device", "", |bench| bench.ratios(&WITH_LOG, false, &["tiny_kernels.llvm", "20000"])),
-    ("a tree mapped by recursion, one core", "2x", |bench| bench.ratios(&ALONE, true, &["tree.llvm", "17"])),
+const SCALE: &[Row] = &[
+    ("analysis on one core", "25 M/s", analysis::replayed),
+    ("a seek among a million entries, in 400 MB", "200 ms", |bench| seeks::beside_entries(bench, "1000000")),
+    ("--deep on maps from mmap against malloc", "1x", mappings::mmap_against_malloc),
     ("--simulate from 128 host threads against one", "2x", host_threads),
-    ("malloc and free", "2x", |bench| bench.ratios(&ALONE, false, &["malloc_free.host", "300000"])),
+];
+
+const DEEP_ROWS: &[Row] = &[
+    ("a solver", "2x", |bench| bench.ratios(&DEEP_ON_GPU, &["solver.f90", "2000"])),
+    ("miniWeather", "2x", |bench| bench.ratios(&DEEP_ON_GPU, &["miniweather"])),
+    ("a triad", "", |bench| bench.ratios(&DEEP_ON_GPU, &["triad.cuda", "300"])),
+    ("tiny CUDA launches", "", |bench| bench.ratios(&DEEP_ON_GPU, &["tiny_launches.cuda", "30000"])),
+    ("tiny OpenACC kernels", "", |bench| bench.ratios(&DEEP_ON_GPU, &["tiny_kernels.acc", "10000"])),
+];
+
+const ON_GPU: &[Row] = &[
+    ("tiny OpenMP kernels", "1.05x", |bench| bench.cost(Way::Sanitizer, &["tiny_kernels.omp", "4000"])),
+    ("maps and copies of large arrays", "1.05x", |bench| bench.ratios(&ALONE, &["large_copies.acc", "20"])),
+    ("BabelStream", "1.01x", |bench| bench.ratios(&ALONE, &["babelstream", "--csv", "-n", "50"])),
+];
+
+const ON_CPU: &[Row] = &[
+    ("tiny kernels on a CPU device", "", |bench| bench.ratios(&WITH_LOG, &["tiny_kernels.llvm", "20000"])),
+    ("malloc and free", "2x", |bench| bench.ratios(&ALONE, &["malloc_free.host", "300000"])),
     ("start-up", "50 ms", |bench| start_up(bench, "one_map.llvm")),
     ("start-up with 200 MB of debug info", "no delay", |bench| start_up(bench, "one_map.huge")),
     ("trace size", "8 B", trace_size),
-    ("analysis on one core", "25 M/s", analysis::replayed),
     ("the collector's time for an event, one core", "30 ns", analysis::live),
     ("an idle collector", "", analysis::idle),
     ("a million live entries against a thousand", "2x", crowded_table),
     ("a seek among a thousand entries", "", |bench| seeks::beside_entries(bench, "1000")),
-    ("a seek among a million entries, in 400 MB", "200 ms", |bench| seeks::beside_entries(bench, "1000000")),
     ("a seek in a deep copy of a million members", "", seeks::in_a_deep_copy),
-    ("--deep on maps from mmap against malloc", "1x", mappings::mmap_against_malloc),
-    ("--deep on a stencil with halo updates", "3x", |bench| bench.ratios(&DEEP, false, &["stencil.cpu", "200"])),
+    ("--deep on a stencil with halo updates", "3x", |bench| bench.ratios(&DEEP, &["stencil.cpu", "200"])),
     ("--deep on BabelStream", "3x", |bench| {
-        bench.ratios(&DEEP, false, &["babelstream", "--csv", "-n", "20", "-s", "4194304"])
+        bench.ratios(&DEEP, &["babelstream", "--csv", "-n", "20", "-s", "4194304"])
     }),
 ];
 

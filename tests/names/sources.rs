@@ -66,6 +66,23 @@ fn a_touched_source_is_used_and_an_edited_one_is_not() {
 }
 
 #[test]
+fn lines_that_a_compiler_makes_up_do_not_count_as_edits() {
+    let programs = [
+        (Toolchain::Cuda, "tests/cuda/programs/races.cu", &["two_kernels_keep_apart"][..], &[][..]),
+        (Toolchain::GccOpenAcc, "tests/names/programs/bound_procedures.f90", &[], &["--simulate"]),
+    ];
+    for (toolchain, original, arguments, options) in programs {
+        let (tool, original) = (testkit::tool!(), repository().join(original));
+        let (copy, headers) = (tool.path(original.file_name().unwrap()), original.parent().unwrap().display());
+        fs::copy(&original, &copy).unwrap();
+        let Some(program) = toolchain.build(&copy, &[&format!("-I{headers}")]) else { continue };
+        File::options().write(true).open(&copy).unwrap().set_modified(later()).unwrap();
+        let run = tool.finish(tool.record(options, &program.binary).args(arguments));
+        assert!(run.report["events"].as_u64() > Some(4) && !run.stderr.contains("to have changed"), "{run}");
+    }
+}
+
+#[test]
 fn an_edit_inside_a_directive_is_noticed() {
     let Some(checkout) = Checkout::new("clauses.c") else { return };
     for edit in ["copyin(a[0:1], x[0:2])", "copyin(a[0:1], c[0:2])", "create(a[0:1], b[0:2])"] {

@@ -9,6 +9,7 @@ mod gaps;
 mod jobs;
 mod large_table;
 mod overwritten;
+mod repeats;
 mod run;
 mod runs;
 mod signals;
