@@ -35,6 +35,11 @@ pub(crate) trait Mode: Sync {
         None
     }
 
+    /// May make the driver's own part of such a call, which uses no memory of the program's, by calling `forward` once.
+    fn serve_routine(&self, _forward: &dyn Fn() -> u64) -> Option<u64> {
+        None
+    }
+
     /// The thread makes a task whose request will come later. With `is_alone`, all earlier ones are over.
     fn task_made(&self, _is_alone: bool) {}
 

@@ -23,7 +23,16 @@ pub(crate) struct Thread {
 
 /// A list of values, each of another type.
 #[derive(Default)]
-struct Locals(OnceCell<Box<(TypeId, Box<dyn Any>, Locals)>>);
+struct Locals(OnceCell<Box<Local>>);
+type Local = (TypeId, Box<dyn Any>, Locals);
+
+impl Locals {
+    #[cold]
+    #[inline(never)]
+    fn add<T: Any + Default>(&self) -> &Local {
+        self.0.get_or_init(|| Box::new((TypeId::of::<T>(), Box::<T>::default(), Self::default())))
+    }
+}
 
 /// `pthread_setspecific` and our key, whose destructor tells us that a thread ends.
 static SET_SPECIFIC: AtomicU64 = AtomicU64::new(0);
@@ -65,12 +74,11 @@ pub(crate) fn current() -> &'static Thread {
 }
 
 /// This thread's value of a type, for a runtime's own state. It is dropped when the thread ends.
-#[inline]
+#[inline(always)]
 pub(crate) fn local<T: Any + Default>() -> &'static T {
     let mut locals = &current().locals;
     loop {
-        let first = || Box::new((TypeId::of::<T>(), Box::<T>::default() as Box<dyn Any>, Locals::default()));
-        let (kind, value, rest) = &**locals.0.get_or_init(first);
+        let (kind, value, rest) = locals.0.get().map_or_else(|| locals.add::<T>(), |local| local);
         if *kind == TypeId::of::<T>() {
             // SAFETY: that is its type. A downcast would ask again, through a call.
             return unsafe { &*core::ptr::from_ref::<dyn Any>(&**value).cast() };

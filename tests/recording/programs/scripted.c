@@ -28,10 +28,10 @@ enum { N = 16, PAGE = 4096 };
 static long fixed[N], *arrays[5], length = N;
 static int entered[5];
 
-static void compute(long *a) { KERNEL(a, length); }
+static void work_on(long *a) { KERNEL(a, length); }
 // Their calls differ in nothing but a return address.
-static void first_caller(long *a) { compute(a); }
-static void second_caller(long *a) { compute(a); }
+static void first_caller(long *a) { work_on(a); }
+static void second_caller(long *a) { work_on(a); }
 
 static void enter_local(int leaves) {
   long local[N] = {0}, *a = local;

@@ -11,8 +11,8 @@ use support::maps;
 use zerocopy::IntoBytes;
 
 use super::gaps::{self, Unwatched};
-use super::state::{ask_ledger, with_ledger};
-use super::watch::{self, Quiet, Watch};
+use super::state::{Shared, ask_ledger, with_ledger};
+use super::watch::{self, Holder, Quiet, Watch};
 use crate::process::{objects, stack};
 use crate::record::loans::{Loan, Use};
 use crate::record::{host, request};
@@ -38,6 +38,12 @@ pub(super) fn in_driver(serve: &dyn Fn() -> u64) -> u64 {
     // A driver makes many system calls, and they need no trap until there is a guard for them to run into.
     let _quiet = (!EXPECTS_GUARDS.load(Relaxed)).then(Quiet::begin);
     serve()
+}
+
+/// Spares a driver the traps of its system calls, unless its own data may lie on a guarded page.
+pub(super) fn quiet_if_unguarded() -> Option<Quiet> {
+    let (quiet, held) = (Quiet::begin(), Shared::hold()?);
+    held.0.guards_only_arrays().then_some(quiet)
 }
 
 /// From now on pages may be guarded.

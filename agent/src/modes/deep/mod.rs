@@ -72,6 +72,11 @@ impl Mode for Deep {
         (!is_simulated()).then(|| gpu::shared::around_driver_call(call, &|| host::in_driver(serve)))
     }
 
+    fn serve_routine(&self, forward: &dyn Fn() -> u64) -> Option<u64> {
+        let _quiet = gpu::is_settled_in().then(host::quiet_if_unguarded)??;
+        Some(forward())
+    }
+
     fn latent_request(&self) {
         let why = "--deep cannot watch managed or unified memory, which has no second copy";
         let reason = protocol::event::GapReason::SHARED_MEMORY;

@@ -5,7 +5,7 @@ use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 
 use protocol::event::Body;
-use protocol::ring::{self, Folded, TEMPLATES};
+use protocol::ring::{Folded, TEMPLATES};
 use support::Lock;
 
 static ISSUED: AtomicU32 = AtomicU32::new(0);
@@ -26,12 +26,12 @@ impl Template {
     }
 
     #[inline(never)]
-    pub fn publish(&self, how: Folded) {
+    pub fn publish(&self, how: Folded, ticks: u64) {
         let number = self.0;
         super::send(
             false,
             #[inline(always)]
-            move |ring| ring.repeat(how, number, ring::ticks()),
+            move |ring| ring.repeat(how, number, ticks),
         );
     }
 }

@@ -13,7 +13,7 @@ use core::sync::atomic::Ordering::Relaxed;
 
 use known::{Epoch, Known};
 use protocol::event::{Item, Request, SiteId};
-use protocol::ring::{Folded, UNFOLDED_VARIABLE};
+use protocol::ring::{Folded, UNFOLDED_VARIABLE, ticks};
 use sightings::Sightings;
 use support::{mix, os};
 
@@ -138,7 +138,7 @@ pub(super) fn publish_expected(
     if known.names_stack {
         review_frames(thread, origin.cursor, request, items);
     }
-    known.template.publish(Folded::Alone);
+    known.template.publish(Folded::Alone, ticks());
     let uploads = known.uploads;
     repeats.go_to(nth);
     Some(uploads)
@@ -161,7 +161,7 @@ pub(super) fn publish(thread: &Thread, origin: &Origin, request: &Request, items
     };
     let known = &mut repeats.known[nth as usize];
     known.renew(thread, origin.cursor, items);
-    known.template.publish(Folded::Alone);
+    known.template.publish(Folded::Alone, ticks());
     repeats.go_to(nth);
 }
 
@@ -210,7 +210,7 @@ impl Recalled<'_> {
 
     /// Publishes it together with its outcome, for a call that can do nothing but count. No mode is told.
     #[inline(always)]
-    pub(crate) fn publish_as_done(mut self, call: &Call) {
+    pub(crate) fn publish_as_done(mut self, call: &Call, ticks: u64) {
         #[inline(never)]
         fn review(known: &Known, call: &Call) {
             let mut items = Items::from_slice(&known.items);
@@ -221,7 +221,7 @@ impl Recalled<'_> {
         if known.names_stack {
             review(known, call);
         }
-        known.template.publish(Folded::WithOutcome);
+        known.template.publish(Folded::WithOutcome, ticks);
         self.repeats.go_to(self.nth);
     }
 }

@@ -87,7 +87,7 @@ impl<'a> Context<'a> {
 
     /// Makes the call inside a request.
     pub(super) fn run(&self, request: Request, items: &mut [Item]) -> u64 {
-        self.run_described(request, items, 0, |_| (), || self.call.forward())
+        self.run_described(request, items, 0, |_| (), || driver::forward(self.call))
     }
 
     #[inline]

@@ -10,6 +10,7 @@ use protocol::event::Memory;
 use super::abi::{attribute, memory_type};
 use super::blocks::Block;
 use crate::intercept::hooks::Call;
+use crate::record::mode;
 
 /// Calls a function of the driver that serves `$call`. Gives its error code, or None if it has no such function.
 macro_rules! ask {
@@ -34,6 +35,21 @@ macro_rules! fetch {
 }
 
 pub(super) use {ask, fetch};
+
+/// Makes the call. Runtimes make these few for every kernel, and none hands the driver a buffer of the program's.
+#[inline]
+pub(super) fn forward(call: &Call) -> u64 {
+    const ROUTINE: [&CStr; 6] = [
+        c"cuMemAlloc_v2",
+        c"cuMemFree_v2",
+        c"cuLaunchKernel",
+        c"cuStreamAddCallback",
+        c"cuStreamSynchronize",
+        c"cuCtxSynchronize",
+    ];
+    let served = mode::first(|mode| ROUTINE.contains(&call.name()).then(|| mode.serve_routine(&|| call.forward()))?);
+    served.unwrap_or_else(|| call.forward())
+}
 
 /// What the pointer in argument `index` points at, unless it is null.
 ///

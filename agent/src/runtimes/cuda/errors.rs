@@ -32,7 +32,7 @@ pub(super) fn watch(call: &Call) -> u64 {
 /// The same for a call on a stream or an event, which reports the faults of their `device`, if that is known.
 #[inline]
 pub(super) fn watch_on(call: &Call, device: impl FnOnce() -> Option<i32>) -> u64 {
-    note(call, call.forward(), device)
+    note(call, driver::forward(call), device)
 }
 
 /// The same for a call that has been made.

@@ -15,7 +15,7 @@ use super::abi::{BUFFER_POINTER, BUFFER_SIZE};
 use super::blocks;
 use super::driver::{self, ask, fetch};
 use crate::intercept::hooks::Call;
-use crate::process::{channel, gap};
+use crate::process::{channel, gap, objects, stack};
 use crate::record::request::Items;
 use crate::record::sites::SiteWriter;
 use crate::record::{host, thread};
@@ -30,15 +30,15 @@ static UNLOADS: AtomicU32 = AtomicU32::new(0);
 /// Each thread keeps its own, so that a launch takes no lock.
 #[derive(Default)]
 struct Kernels {
-    /// The stream, and the number of unloads, for which they hold.
-    era: (u32, u32),
+    /// The stream, the number of unloads and the loaded objects for which they hold.
+    era: (u32, u32, u64),
     by_handle: BTreeMap<u64, Rc<Kernel>>,
 }
 
 #[inline]
 fn with_kernels<T>(work: impl FnOnce(&mut BTreeMap<u64, Rc<Kernel>>) -> T) -> Option<T> {
     let mut kernels = thread::local::<RefCell<Kernels>>().try_borrow_mut().ok()?;
-    let era = (channel::stream(), UNLOADS.load(Relaxed));
+    let era = (channel::stream(), UNLOADS.load(Relaxed), objects::latest().generation);
     if kernels.era != era {
         *kernels = Kernels { era, by_handle: BTreeMap::new() };
     }
@@ -98,6 +98,26 @@ impl Kernel {
             name_address(call, handle, kernel.serves_all_contexts).unwrap_or(0) == kernel.name_address
         };
         known.filter(is_same).unwrap_or_else(|| Self::learn(call, handle))
+    }
+
+    /// The same, without that question where even a wrong layout could be read by. The runtime unloads only with a
+    /// library or a context, which is seen too.
+    #[inline]
+    pub(super) fn launched(call: &Call, handle: u64, arguments: Arguments) -> Rc<Self> {
+        let known = with_kernels(|kernels| kernels.get(&handle).cloned()).flatten();
+        known.filter(|kernel| kernel.is_on_stack(call, arguments)).unwrap_or_else(|| Self::of(call, handle))
+    }
+
+    #[inline]
+    fn is_on_stack(&self, call: &Call, arguments: Arguments) -> bool {
+        let Some((frames, parameters)) = stack::own(call.cursor().sp).zip(self.parameters.as_ref()) else {
+            return false;
+        };
+        let holds = |start: u64, bytes: usize| frames.contains(&start) && bytes as u64 <= frames.end - start;
+        // SAFETY: the list has just been found to lie in this thread's frames.
+        let pointer = |nth| unsafe { (arguments.pointers as *const u64).add(nth).read_unaligned() };
+        holds(arguments.pointers, 8 * parameters.len())
+            && parameters.iter().enumerate().all(|(nth, place)| holds(pointer(nth), place.len()))
     }
 
     #[cold]

@@ -40,7 +40,7 @@ fn launch(call: &Call, handle: u64, stream: u64, arguments: Arguments) -> u64 {
         && let Some(owner) = RUNTIMES.iter().find(|runtime| runtime.owns_launch(call))
         && let Some(device) = driver::working_device(call)
     {
-        let (kernel, mut items) = (Kernel::of(call, handle), Items::new());
+        let (kernel, mut items) = (Kernel::launched(call, handle, arguments), Items::new());
         // SAFETY: the runtime is launching this kernel with these arguments.
         unsafe { kernel.each_word(arguments, |word| word.add_to(&mut items, call)) };
         let kernel = runtime::Kernel { device, arguments: &mut items, key: kernel.key, name: &kernel.name };
@@ -50,7 +50,7 @@ fn launch(call: &Call, handle: u64, stream: u64, arguments: Arguments) -> u64 {
     let Some(context) = Context::of_work(call, stream).filter(|_| handle != 0) else {
         return watched();
     };
-    let (kernel, mut items) = (Kernel::of(call, handle), Items::new());
+    let (kernel, mut items) = (Kernel::launched(call, handle, arguments), Items::new());
     // SAFETY: the program is launching this kernel with these arguments.
     unsafe { kernel.each_word(arguments, |word| word.add_to(&mut items, call)) };
     let request = context.request(Op::KERNEL, stream.queue());
@@ -74,7 +74,7 @@ pub(super) fn tell_modes(call: &Call, kernel: Option<(u64, Arguments)>) -> u64 {
     if !mode::is_any_on() {
         return call.forward();
     }
-    mode::around_launch(&DriverLaunch { call, contents: Contents::current(call), kernel }, || call.forward())
+    mode::around_launch(&DriverLaunch { call, contents: Contents::current(call), kernel }, || driver::forward(call))
 }
 
 /// Lasts only while the driver is being called to launch this kernel with these arguments.

@@ -33,17 +33,21 @@ fn serve(call: &Call, step: Step) -> u64 {
     let Some(mut table) = fallback::may_decode(call).then(version::table).flatten() else { return gate::forward(call) };
     let version = table.version();
     let Some(recalled) = repeats::recall(step.cue(call, version)) else {
+        table.forget_time();
         drop(table);
         return work_out(call, step, version);
     };
     let effect = table.foresee(recalled.request().op, recalled.items());
-    drop(table);
     if effect != Effect::OnlyCounts || mode::is_any_on() {
+        table.forget_time();
+        drop(table);
         return repeat(call, step, recalled, effect);
     }
+    let time = table.time_of(step.directive(call));
+    drop(table);
     let (request, data) = (*recalled.request(), recalled.items()[0]);
     let place = if step == Step::On { step.place(call) } else { Default::default() };
-    recalled.publish_as_done(call);
+    recalled.publish_as_done(call, time);
     let result = runtime_heap::inside(call.cursor().sp, || gate::forward_foreseen(call));
     kernels::follow(place, &data, call.arg(2), &request);
     result

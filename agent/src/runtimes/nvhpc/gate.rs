@@ -4,9 +4,10 @@
 //! The program's calls still run side by side, and a question that would have to wait long is not asked.
 
 use core::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
-use core::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use core::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, compiler_fence};
 
 use support::Lock;
+use support::os::this_thread;
 
 use crate::intercept::hooks::Call;
 
@@ -22,6 +23,11 @@ hooks! {
 static ASKING: Lock<()> = Lock::new(());
 /// Set by the holder of that lock, so that a call need take it only then.
 static IS_ASKING: AtomicBool = AtomicBool::new(false);
+/// The only thread that has come here, or one of the constants, or zero.
+static SOLE_THREAD: AtomicUsize = AtomicUsize::new(0);
+const SECOND_JOINS: usize = 1;
+const SEVERAL: usize = 2;
+static SOLE_IS_CALLING: AtomicBool = AtomicBool::new(false);
 static LAST_CALLER: AtomicUsize = AtomicUsize::new(0);
 static CHANGES: AtomicU64 = AtomicU64::new(0);
 static CALLS_UNDER_WAY: AtomicUsize = AtomicUsize::new(0);
@@ -53,7 +59,25 @@ pub(super) fn forward(call: &Call) -> u64 {
 /// The same, for a call whose thread keeps track of what it does there.
 #[inline(always)]
 pub(super) fn forward_foreseen(call: &Call) -> u64 {
-    let caller = support::os::this_thread();
+    let caller = this_thread();
+    if SOLE_THREAD.load(Relaxed) == caller {
+        let before = SOLE_IS_CALLING.load(Relaxed);
+        SOLE_IS_CALLING.store(true, Relaxed);
+        // See `join`.
+        compiler_fence(SeqCst);
+        let result = (SOLE_THREAD.load(Relaxed) == caller).then(|| call.forward());
+        SOLE_IS_CALLING.store(before, Release);
+        SLOW.store(false, Relaxed);
+        if let Some(result) = result {
+            return result;
+        }
+    }
+    forward_among_threads(call, caller)
+}
+
+#[inline(never)]
+fn forward_among_threads(call: &Call, caller: usize) -> u64 {
+    join();
     // Either `alone` sees this call, or we see that it is asking.
     CALLS_UNDER_WAY.fetch_add(1, SeqCst);
     if IS_ASKING.load(SeqCst) || LAST_CALLER.load(Relaxed) != caller {
@@ -64,6 +88,19 @@ pub(super) fn forward_foreseen(call: &Call) -> u64 {
         SLOW.store(false, Relaxed);
     }
     result
+}
+
+/// The first thread here needs no locked instruction until a second comes. That one waits, once, for far longer than a
+/// store takes to show. The first has then either seen that it has company, or can be seen to be in a call.
+fn join() {
+    const DRAINING_MICROS: u32 = 1000;
+    let sole = SOLE_THREAD.compare_exchange(0, this_thread(), SeqCst, SeqCst).unwrap_or_else(|sole| sole);
+    if ![0, this_thread(), SEVERAL].contains(&sole) {
+        _ = SOLE_THREAD.compare_exchange(sole, SECOND_JOINS, SeqCst, SeqCst);
+        support::os::sleep_micros(DRAINING_MICROS);
+        note_change();
+        SOLE_THREAD.store(SEVERAL, SeqCst);
+    }
 }
 
 #[cold]
@@ -78,6 +115,7 @@ fn take_turn(caller: usize) {
 
 /// Runs `question` while no such call is under way. None if one outlasts our patience.
 pub(super) fn alone<T>(question: impl FnOnce() -> Option<T>) -> Option<T> {
+    join();
     let _asking = ASKING.lock()?;
     IS_ASKING.store(true, SeqCst);
     let answer = calls_come_to_an_end().then(question).flatten();
@@ -87,7 +125,7 @@ pub(super) fn alone<T>(question: impl FnOnce() -> Option<T>) -> Option<T> {
 
 fn calls_come_to_an_end() -> bool {
     let mut tries = 0;
-    while CALLS_UNDER_WAY.load(SeqCst) != 0 {
+    while CALLS_UNDER_WAY.load(SeqCst) != 0 || SOLE_IS_CALLING.load(SeqCst) {
         if SLOW.load(Relaxed) || tries == SPINS + NAPS {
             SLOW.store(true, Relaxed);
             SKIPPED.fetch_add(1, Relaxed);

@@ -34,6 +34,12 @@ impl Step {
         Cue { call, arguments: self.positions().2 + 3, state: [changes, temporary, directive << 2 | self as u64] }
     }
 
+    /// The same for the calls that one directive makes in a row.
+    #[inline(always)]
+    pub(super) fn directive(self, call: &Call) -> u64 {
+        (call.cursor().sp << 24 ^ call.int(self.positions().1) as u64) << 2 | self as u64
+    }
+
     /// The clause's directive, and the address of its name.
     #[inline(always)]
     pub(super) fn place(self, call: &Call) -> (Source, u64) {

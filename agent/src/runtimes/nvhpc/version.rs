@@ -24,6 +24,8 @@ pub(super) struct Table {
     temporary: u64,
     /// The data of each region that began since then, and the hash of what it made.
     open: Vec<(u64, u64)>,
+    /// The directive whose clauses have only counted so far, and the time of its first.
+    counting: Option<(u64, u64)>,
 }
 
 /// What a request does to the table.
@@ -51,6 +53,18 @@ impl Table {
     #[inline(always)]
     pub(super) fn version(&self) -> [u64; 2] {
         [self.changes, self.temporary]
+    }
+
+    /// The time of a clause that only counts. Those of one directive follow each other at once, and share the first's.
+    #[inline(always)]
+    pub(super) fn time_of(&mut self, directive: u64) -> u64 {
+        let known = self.counting.filter(|&(last, _)| last == directive);
+        self.counting.insert(known.unwrap_or_else(|| (directive, protocol::ring::ticks()))).1
+    }
+
+    /// A clause does more than that.
+    pub(super) fn forget_time(&mut self) {
+        self.counting = None;
     }
 
     /// Accounts for a request that is about to be made.

@@ -78,6 +78,12 @@ pub(super) fn freeing(block: Range<u64>) {
     retire(None, block, true);
 }
 
+/// Whether the driver has started its threads by now, and only this thread, the one with work for it, sets guards.
+pub(super) fn is_settled_in() -> bool {
+    const FIRST_LAUNCHES: u64 = 64;
+    checker::launches() > FIRST_LAUNCHES && pauses::is_driving() && !pauses::has_threads()
+}
+
 /// Publishes what has come to light, before the next request changes what it means.
 pub(super) fn catch_up() {
     checker::read_reports();

@@ -175,6 +175,14 @@ impl Watch {
         self.open(&guarded.iter().map(|&(page, _)| page).collect::<Vec<_>>());
     }
 
+    /// Whether no page with other data on it is guarded now. False if there are too many to ask.
+    pub(crate) fn guards_only_arrays(&self) -> bool {
+        const MOST_ASKED: usize = 1024;
+        self.shared.len() <= MOST_ASKED
+            && !self.shared.iter().any(|&page| is_guarded(page))
+            && pages::guarded(pages::narrowed_on_stack(threads::stack_in_use())).next().is_none()
+    }
+
     /// Our own code would otherwise be stepped through, with no budget.
     pub(crate) fn let_go_of_own_stack(&mut self, client: &mut impl Client) {
         self.let_go(client, pages::narrowed_on_stack(threads::stack_in_use()));

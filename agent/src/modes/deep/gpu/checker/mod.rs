@@ -161,6 +161,10 @@ pub(super) fn expects(site: SiteId, memory: &dyn DeviceMemory) -> bool {
     checks_every_launch() || contexts::with(memory.context(), Lock::try_lock, is_wanted) != Some(false)
 }
 
+pub(super) fn launches() -> u64 {
+    LAUNCHES.load(Relaxed)
+}
+
 fn count_launch(is_checked: bool) {
     LAUNCHES.fetch_add(1, Relaxed);
     CHECKED.fetch_add(is_checked.into(), Relaxed);

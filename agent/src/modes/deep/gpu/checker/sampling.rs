@@ -4,7 +4,7 @@ use support::os::now_micros;
 
 /// Checks that could be done without may take this long, and beyond that this share of the run.
 const ALLOWANCE_MICROS: u64 = 50_000;
-const SHARE: u64 = 10;
+const SHARE: u64 = 20;
 /// A short run is checked in full: this many launches, unless they take longer than that.
 const FIRST_LAUNCHES: u64 = 32;
 const FIRST_MICROS: u64 = 2_000_000;
