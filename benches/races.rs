@@ -2,12 +2,15 @@
 //!
 //!     cargo bench --bench races -- [kernels|streams] [MILLIONS OF EVENTS]...
 
+use std::hint::black_box;
+
 use anyhow::{Result, ensure};
-use collector::analysis::Analysis;
+use collector::analysis::{Analysis, Folder};
 use diagnostic::{Kind, Severity};
 use protocol::catalog::Catalog;
 use protocol::event::{
-    Api, Event, Item, ItemFlags, Observed, Op, Order, Outcome, Payload, Queue, Relation, Request, Role, SiteId, queue,
+    Api, Event, Item, ItemFlags, Observed, Op, Order, Outcome, Payload, Queue, Relation, Request, Role, SiteId, append,
+    queue, records,
 };
 
 const STREAMS: u64 = 1000;
@@ -108,13 +111,30 @@ fn tiny_kernels() {
         ("CUDA launches, two pointers", Api::CUDA, queue::LEGACY_STREAM, &arguments),
     ];
     for (name, api, queue, items) in rows {
-        let round = |_| {
-            let (mut program, (start, _)) = (Program::new(api, 3), usage());
-            (0..LAUNCHES).for_each(|_| program.call(2, Op::KERNEL, queue, items));
-            (usage().0 - start) / LAUNCHES as f64
+        let request = Request { site: 2, queue, ..Request::new(api, Op::KERNEL, 0) };
+        let mut words = Vec::new();
+        append(&mut words, 1, 0, &request, items);
+        append(&mut words, 1, 0, &Outcome::default(), &[]);
+        let launch = Vec::from_iter(records(&words));
+        let fastest = |round: &dyn Fn(Analysis) -> Analysis| {
+            let time = |_| {
+                let (analysis, (start, _)) = (Program::new(api, 3).analysis, usage());
+                black_box(round(analysis));
+                1e9 * (usage().0 - start) / LAUNCHES as f64
+            };
+            (0..ROUNDS).map(time).fold(f64::MAX, f64::min)
         };
-        let fastest = (0..ROUNDS).map(round).fold(f64::MAX, f64::min);
-        println!("{name}: {:.0} ns a launch in the model and all checks", 1e9 * fastest);
+        let all = || launch.iter().cycle().take(2 * LAUNCHES as usize).zip(0..);
+        let singly = fastest(&|mut analysis| {
+            all().for_each(|(record, time)| analysis.feed(Event { time, ..record.event() }));
+            analysis
+        });
+        let folded = fastest(&|analysis| {
+            let mut folder = Folder::new(analysis);
+            all().for_each(|(&record, time)| _ = folder.feed(record, time));
+            folder.into_analysis()
+        });
+        println!("{name}: {folded:.0} ns a launch in the model and all checks, {singly:.0} ns without folding");
     }
 }
 

@@ -42,7 +42,7 @@ int main(int argc, char **argv) {
     __tgt_target_data_update_nowait_mapper(HERE(__LINE__), -1, 1, (void *[]){work}, (void *[]){work}, (long[]){800}, // AT deferred
                                            (long[]){TO}, NULL, NULL, 0, NULL, 0, NULL);
 #define DIRECTIVE(words, call) call
-  if (!strcmp(argv[1], "in_the_source")) DIRECTIVE(omp target update nowait, MAP(update, TO, work, 100)); // AT in_the_source
+  if (!strcmp(argv[1], "in_the_source")) DIRECTIVE(omp target nowait, (MAP(begin, TO, work, 100), MAP(end, FROM, work, 100))); // AT in_the_source
   MAP(end, FROM, work, 100);
   omp_target_disassociate_ptr(lent, 0);
   omp_target_free(block, 0);                                     // CAUSE freed_twice

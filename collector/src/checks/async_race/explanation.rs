@@ -155,6 +155,10 @@ pub(super) fn word(wording: &Wording, group: &Group) -> Draft {
     }
     if let Some(doubt) = doubt {
         finding.note(excuse(doubt));
+        let lacks_source = [earlier, later].iter().any(|used| !verdict::has_source(wording, used));
+        if doubt == Doubt::UnreadLine || doubt == Doubt::Atomic && lacks_source {
+            finding.note("the source would tell: build with `-g`, and keep it in place and unchanged during the run");
+        }
         let is_sought = |used: &&Use| used.work == Work::Kernel && verdict::writes(wording, used) != Some(false);
         let kernel = [earlier, later].into_iter().find(is_sought);
         let (flags, is_open) = (wording.model.process.flags, matches!(doubt, Doubt::Write | Doubt::Extent));
@@ -194,6 +198,7 @@ fn excuse(doubt: Doubt) -> &'static str {
         Doubt::Staged => "this works while the buffer is pageable, since the runtime then takes its bytes at once",
         Doubt::Allocation => "this is right if the driver waits in the allocation between them, as older ones do",
         Doubt::Polling => "this is right if the host waits for it by polling a flag, as one of its lines seems to",
+        Doubt::UnreadLine => "this is right if the host is polling a flag that the kernel sets",
         Doubt::Order => "this is right if the two runtimes share a stream",
     }
 }

@@ -34,7 +34,11 @@ pub(super) struct Group<'a> {
 }
 
 pub(super) fn of<'a>(wording: &Wording, mut all: Vec<Judged<'a>>) -> Vec<Group<'a>> {
-    all.sort_by_key(|it| (it.doubt.is_some(), it.race.later.position.event, Reverse(it.race.earlier.position.event)));
+    all.sort_by_key(|Judged { race: Race { earlier, later, .. }, doubt, .. }| {
+        // Of the doubtful races of one pair, that of the bytes which were seen says most.
+        let guesses = [earlier, later].iter().filter(|used| doubt.is_some() && used.hull.is_some()).count();
+        (doubt.is_some(), later.position.event, Reverse(earlier.position.event), guesses)
+    });
     let certain = Vec::from_iter(all.iter().take_while(|it| it.doubt.is_none()).map(|it| it.race));
     let line = |origin: &Origin| wording.place(origin).and_then(|place| place.file.zip(place.line));
     let (mut causes, mut places, mut lines) = (FxHashSet::default(), FxHashSet::default(), FxHashSet::default());

@@ -21,6 +21,13 @@ const FIRST_SWEEP: usize = 256;
 /// start near it.
 type Key = (Space, u32, u64, u64);
 
+#[inline]
+fn is_repeat(one: &Use, other: &Use) -> bool {
+    (one.origin.key(), one.position.lane, one.work, one.writes)
+        == (other.origin.key(), other.position.lane, other.work, other.writes)
+}
+
+#[inline]
 fn key(used: &Use) -> Key {
     (used.space, used.span.1.max(1).ilog2(), used.span.0, used.span.1)
 }
@@ -40,15 +47,28 @@ pub(super) struct InFlight {
 
 impl InFlight {
     #[inline]
-    pub fn add(&mut self, used: Use, order: &HappensBefore) {
+    pub fn add(&mut self, used: &Use, order: &HappensBefore) {
         if self.uses.len() >= FIRST_SWEEP.max(self.after_sweep.saturating_mul(2)).min(MOST_SPANS) {
             self.sweep(order, used.origin);
         }
-        self.sizes |= 1 << key(&used).1;
-        let uses = self.uses.entry(key(&used)).or_default();
-        let identity = |it: &Use| (it.origin.key(), it.position.lane, it.work, it.writes);
-        if let Some(same) = uses.iter_mut().find(|other| identity(other) == identity(&used)) {
-            return *same = used;
+        let key = key(used);
+        self.sizes |= 1 << key.1;
+        if let Some(same) = self.uses.get_mut(&key).and_then(|uses| uses.iter_mut().find(|it| is_repeat(it, used))) {
+            return *same = *used;
+        }
+        self.add_new(key, *used, order);
+    }
+
+    fn add_new(&mut self, key: Key, used: Use, order: &HappensBefore) {
+        let uses = self.uses.entry(key).or_default();
+        // What races with an earlier use that this one comes after races with this one too.
+        let is_superseded = |it: &&mut Use| {
+            (it.origin.key(), it.work, it.writes, it.shift) == (used.origin.key(), used.work, used.writes, used.shift)
+                && it.position.event <= used.position.event
+                && order.are_in_order(it.position, used.position)
+        };
+        if let Some(earlier) = uses.iter_mut().find(is_superseded) {
+            return *earlier = used;
         }
         if uses.len() >= MOST_USES {
             let worth = |it: &Use| (order.is_open(it.position), it.work != Work::Kernel, it.position.event);

@@ -3,6 +3,8 @@
 mod explanation;
 mod groups;
 mod in_flight;
+#[cfg(test)]
+mod tests;
 mod touches;
 mod usage;
 mod verdict;
@@ -13,7 +15,7 @@ use protocol::runtime::Semantics;
 use serde::{Deserialize, Serialize};
 
 use super::{Check, Draft, Step, Tally, Wording};
-use crate::model::{Change, ClauseKey, Direction, Model, Origin, Position};
+use crate::model::{Change, ClauseKey, Direction, HappensBefore, Model, Origin, Position};
 use groups::Judged;
 use in_flight::InFlight;
 use usage::{Use, Uses, Work};
@@ -42,6 +44,27 @@ pub(super) struct AsyncRace {
     last_allocation: u64,
 }
 
+/// What the order says of all the uses at one position.
+#[derive(Clone, Copy)]
+struct Standing {
+    /// Work that was published earlier may race with them.
+    has_rivals: bool,
+    /// So may work that is published later.
+    is_open: bool,
+}
+
+impl Standing {
+    #[inline]
+    fn of(order: &HappensBefore, position: Position, request: u64) -> Self {
+        // A task that is published late may meet the host's own work, with every other lane idle.
+        if position.event < request {
+            let is_open = !order.is_awaited(position);
+            return Self { has_rivals: is_open, is_open };
+        }
+        Self { has_rivals: !order.is_alone(position), is_open: order.is_open(position) }
+    }
+}
+
 impl super::Checks {
     /// Where there was first no room for a use that later work could race with.
     pub(crate) fn first_dropped_use(&self) -> Option<Origin> {
@@ -51,20 +74,14 @@ impl super::Checks {
 
 impl AsyncRace {
     #[inline]
-    fn meet(&mut self, model: &Model, next: Use) {
-        let order = &model.order;
-        // A task that is published late may meet the host's own work, with every other lane idle.
-        let is_late = next.position.event < next.origin.event;
-        if is_late && order.is_awaited(next.position) {
-            return;
-        }
-        if is_late || !order.is_alone(next.position) {
-            self.compare(model, &next);
+    fn meet(&mut self, model: &Model, next: &Use, standing: Standing) {
+        if standing.has_rivals {
+            self.compare(model, next);
         }
         if matches!(next.work, Work::Unmap | Work::Free) {
             self.in_flight.forget(next.space, next.span);
-        } else if order.is_open(next.position) {
-            self.in_flight.add(next, order);
+        } else if standing.is_open {
+            self.in_flight.add(next, &model.order);
         }
     }
 
@@ -143,14 +160,19 @@ impl Check for AsyncRace {
         match step.event.payload {
             Payload::HostGone(gone, _) => return self.host_gone(step, gone),
             Payload::Touch(touch, _) => {
-                return touches::used_by(step, touch, &self.in_flight)
-                    .into_iter()
-                    .for_each(|it| self.meet(step.model, it));
+                let Some(next) = touches::used_by(step, touch, &self.in_flight) else { return };
+                return self.meet(step.model, &next, Standing::of(order, next.position, next.origin.event));
             }
             _ => {}
         }
         let Some(call) = step.requested().or(step.succeeded().filter(|_| !step.changes().is_empty())) else { return };
-        Uses { step, call, position: order.position(call) }.each(|next| self.meet(step.model, next));
+        let position = order.position(call);
+        let usual = Standing::of(order, position, call.event);
+        Uses { step, call, position }.each(|next| {
+            let standing =
+                if next.position == position { usual } else { Standing::of(order, next.position, call.event) };
+            self.meet(step.model, &next, standing);
+        });
         for change in step.changes() {
             match change {
                 Change::Unmapped { entry } => self.in_flight.forget(usage::space_of(entry), (entry.host, entry.size)),
@@ -169,10 +191,10 @@ impl Check for AsyncRace {
             Some(Judged { race: &seen.evidence, count: seen.count, doubt })
         }));
         // What the host reads after the flag is ordered by it, in a way that cannot be seen.
-        if judged.iter().any(|it| verdict::is_polling(wording, it.race)) {
+        if let Some(doubt) = judged.iter().filter_map(|it| verdict::polling(wording, it.race)).min() {
             let by_host =
                 judged.iter_mut().filter(|it| it.race.later.holder.is_some() && it.race.later.work == Work::Host);
-            by_host.for_each(|it| it.doubt = Some(verdict::Doubt::Polling));
+            by_host.for_each(|it| it.doubt = Some(doubt));
         }
         drafts.extend(groups::of(wording, judged).iter().map(|group| explanation::word(wording, group)));
     }

@@ -58,6 +58,7 @@ pub(super) struct Use {
 }
 
 impl Use {
+    #[inline]
     pub fn new(origin: Origin, work: Work, position: Position, span: (u64, u64)) -> Self {
         Self {
             origin,
@@ -82,10 +83,12 @@ impl Use {
         self.work == Work::Kernel && !self.writes && self.hull.is_none()
     }
 
+    #[inline]
     fn in_entry(self, entry: &Entry) -> Self {
         Self { space: space_of(entry), holder: Some(entry.mapped), ..self }
     }
 
+    #[inline]
     pub fn in_kernel_entry(self, entry: &Entry, call: &Call, index: usize) -> Self {
         let (clause, is_task) = (&call.items[index], call.request.api.follows(Semantics::TASKS));
         Self { brings_data: is_task && clause.size > 1 && clause.flags.contains(ItemFlags::TO), ..self.in_entry(entry) }

@@ -11,7 +11,7 @@ use crate::checks::Wording;
 use crate::model::{Direction, Origin, Span};
 
 /// Why a race is only a note.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Doubt {
     /// One of the two may keep to other parts of the data.
     Extent,
@@ -29,6 +29,8 @@ pub(super) enum Doubt {
     Allocation,
     /// The host spins on memory that the device sets, which is an order of the program's own.
     Polling,
+    /// It may do that, and has no source to tell by.
+    UnreadLine,
     /// They belong to two runtimes, whose queues may be the same.
     Order,
 }
@@ -119,10 +121,20 @@ fn may_have_returned(wording: &Wording, copy: &Use, write: &Use) -> bool {
     copy.is_local && !is_asked_back && !is_same_call
 }
 
-/// Whether the host's side of a race is a loop that waits for the device's write.
-pub(super) fn is_polling(wording: &Wording, race: &Race) -> bool {
-    let is_spin = ["while", "volatile", "load"].iter().any(|word| wording.has_word(&race.later.origin, word));
-    race.later.work == Work::Host && !race.later.writes && race.later.holder.is_some() && is_spin
+/// The doubt, if the host's side of a race may be a loop that waits for the device's write. Only its first read is
+/// trapped, so the events cannot tell.
+pub(super) fn polling(wording: &Wording, Race { earlier, later, .. }: &Race) -> Option<Doubt> {
+    if later.work != Work::Host || later.writes || later.holder.is_none() {
+        return None;
+    }
+    if ["while", "volatile", "load"].iter().any(|word| wording.has_word(&later.origin, word)) {
+        return Some(Doubt::Polling);
+    }
+    (earlier.work == Work::Kernel && !has_source(wording, later)).then_some(Doubt::UnreadLine)
+}
+
+pub(super) fn has_source(wording: &Wording, used: &Use) -> bool {
+    wording.site(used.origin.site).is_some_and(|site| !site.statement.is_empty())
 }
 
 /// A kernel of the two whose `depend` clause its compiler is known to drop.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::clock::Pruner;
 use super::{Clock, LaneId, Past, Tick};
 
 /// Past this many, the idle ones are dropped. If that is not enough, all work counts as waited for.
@@ -63,24 +64,23 @@ impl Lanes {
         self.all.len() >= MOST_LANES && !self.all.contains_key(&id)
     }
 
-    /// Returns how far the host has waited for the lanes that stay.
+    /// The result serves for the clocks that are kept elsewhere.
     #[cold]
-    pub fn make_room(&mut self, now: Tick) -> Clock {
+    pub fn make_room(&mut self, now: Tick) -> Pruner {
         if self.busy.len() > MOST_LANES * 3 / 4 {
             self.note_overflow(now);
             self.busy.clear();
         }
         self.all.retain(|id, _| self.busy.contains(id));
-        let awaited = Clock(self.all.iter().map(|(&id, lane)| (id, lane.awaited)).collect());
-        self.all.values_mut().for_each(|lane| lane.clock.prune(&awaited));
-        awaited
+        let mut pruner = Pruner::new(self.all.iter().map(|(&id, lane)| (id, lane.awaited)).collect());
+        self.all.values_mut().for_each(|lane| pruner.prune(&mut lane.clock));
+        pruner
     }
 
     /// What a wait for the work that is on a lane at `now` comes after.
     pub fn snapshot(&self, id: LaneId, now: Tick) -> Clock {
         let Some(lane) = self.all.get(&id).filter(|lane| lane.is_busy()) else { return Clock::default() };
-        let mut clock = Clock(Vec::with_capacity(lane.clock.0.len() + 1));
-        clock.0.extend_from_slice(&lane.clock.0);
+        let mut clock = lane.clock.clone();
         clock.raise(id, now);
         clock
     }
@@ -89,7 +89,15 @@ impl Lanes {
     pub fn wait(&mut self, waiter: Option<LaneId>, clock: &Clock) {
         match waiter {
             Some(waiter) => self.all.get_mut(&waiter).into_iter().for_each(|lane| lane.clock.join(clock)),
-            None => clock.0.iter().for_each(|&(id, tick)| self.raise_host(id, tick)),
+            None => clock.ticks().iter().for_each(|&(id, tick)| self.raise_host(id, tick)),
+        }
+    }
+
+    /// The lane is about to wait for `clock`. If that comes after all its work, it has all that the lane's own clock has,
+    /// and so takes its place, which spares a join.
+    pub fn hand_over(&mut self, id: LaneId, clock: &Clock) {
+        if let Some(lane) = self.all.get_mut(&id).filter(|lane| lane.last <= clock.get(id).event) {
+            lane.clock.clone_from(clock);
         }
     }
 

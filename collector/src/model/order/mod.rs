@@ -147,7 +147,7 @@ impl HappensBefore {
     /// Whether no other lane has work that the host has not waited for.
     #[inline]
     pub fn is_alone(&self, work: Position) -> bool {
-        self.lanes.busy.iter().all(|&lane| Some(lane) == work.lane)
+        self.is_idle() || self.lanes.busy.len() == 1 && self.lanes.busy.first() == work.lane.as_ref()
     }
 
     /// Whether work that is published from here on may have started before `work` ended.

@@ -46,7 +46,7 @@ impl Past {
     /// The lane's clock is about to change. `last` is the last task that has it.
     pub fn keep_clock(&mut self, lane: LaneId, last: u64, clock: Clock) {
         if !self.is_full() {
-            self.ticks += 1 + clock.0.len();
+            self.ticks += 1 + clock.size();
             self.clocks.entry(lane).or_default().insert(last, clock);
         }
     }
@@ -76,7 +76,7 @@ impl Past {
         let needed = BTreeSet::from_iter(needed);
         retain(&mut self.clocks, |last| last >= oldest || needed.contains(&last));
         retain(&mut self.awaited, |last| last >= oldest);
-        let clocks = self.clocks.values().flat_map(BTreeMap::values).map(|clock| 1 + clock.0.len());
+        let clocks = self.clocks.values().flat_map(BTreeMap::values).map(|clock| 1 + clock.size());
         self.ticks = clocks.chain(self.awaited.values().map(BTreeMap::len)).sum();
         let has_room = self.ticks <= MOST_TICKS / 2;
         if !has_room {

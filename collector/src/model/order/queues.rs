@@ -56,6 +56,12 @@ impl HappensBefore {
         if self.has_dropped_handles && lane == Some(DEFAULT) && request.queue != queue::LEGACY_STREAM {
             self.lanes.note_overflow(now);
         }
+        if let (Some(lane), [item]) = (lane, &call.items[..])
+            && item.role == Role::WAIT_MARK
+            && let Some(clock) = self.marks.get(&item.address)
+        {
+            self.lanes.hand_over(lane, clock);
+        }
         match lane {
             Some(lane) => self.enqueue(lane, now),
             None if request.api.has_table() && request.op != Op::WAIT => self.wait_for_own_streams(request.device, now),
@@ -89,8 +95,8 @@ impl HappensBefore {
     fn enqueue(&mut self, lane: LaneId, now: Tick) {
         if self.lanes.lacks_room_for(lane) {
             // Or the lanes that are dropped would find their way back from the marks.
-            let awaited = self.lanes.make_room(now);
-            self.marks.values_mut().for_each(|clock| clock.prune(&awaited));
+            let mut pruner = self.lanes.make_room(now);
+            self.marks.values_mut().for_each(|clock| pruner.prune(clock));
         }
         self.lanes.advance(lane, now);
         if lane == DEFAULT {
@@ -139,7 +145,7 @@ impl HappensBefore {
             None if is_everything => lanes.into_iter().for_each(|lane| self.lanes.raise_host(lane, now)),
             Some(own) if is_everything => {
                 let others = lanes.into_iter().filter(|&lane| lane != own);
-                self.lanes.wait(waiter, &Clock(others.map(|lane| (lane, now)).collect()));
+                self.lanes.wait(waiter, &others.map(|lane| (lane, now)).collect());
             }
             _ => lanes.into_iter().for_each(|lane| self.lanes.wait_for_lane(waiter, lane, now)),
         }

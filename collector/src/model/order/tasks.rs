@@ -52,14 +52,16 @@ impl Tasks {
         before.iter().for_each(|&task| clock.join(&clock_of(lanes, task, now)));
         // It goes on a lane whose work all comes before it, so that clocks do not grow with the number of tasks.
         let is_over = |id: &LaneId| lanes.all.get(id).is_some_and(|it| it.last <= clock.get(*id).event);
-        let mut known = before.iter().filter_map(|task| task.lane).chain(clock.0.iter().map(|&(lane, _)| lane));
+        let ticks = clock.ticks();
+        let mut known = before.iter().filter_map(|task| task.lane).chain(ticks.iter().map(|&(lane, _)| lane));
         let lane = known.find(is_over).unwrap_or_else(|| idle_lane(lanes));
-        clock.0.retain(|&(other, _)| other != lane);
-        if let Some(own) = lanes.all.get(&lane).filter(|own| !own.clock.covers(&clock)) {
+        let others = || ticks.iter().copied().filter(|&(id, _)| id != lane);
+        let is_new = |own: &Clock| others().any(|(id, tick)| tick.event > own.get(id).event);
+        if let Some(own) = lanes.all.get(&lane).filter(|own| is_new(&own.clock)) {
             lanes.past.keep_clock(lane, own.last, own.clock.clone());
         }
         lanes.advance(lane, now);
-        lanes.wait(Some(lane), &clock);
+        lanes.wait(Some(lane), &others().collect());
         lanes.past.unfinished.insert(now.event);
         let task = Position { lane: Some(lane), event: now.event };
         for item in dependences {
@@ -72,7 +74,7 @@ impl Tasks {
             location.readers.push(task);
             if location.readers.len() > MOST_READERS {
                 let oldest = clock_of(lanes, location.readers.remove(0), now);
-                if !oldest.0.is_empty() {
+                if oldest.size() > 0 {
                     lanes.note_overflow(now);
                 }
                 lanes.wait(None, &oldest);

@@ -73,6 +73,42 @@ fn clocks_agree_with_the_closure_of_random_waits() {
     }
 }
 
+/// There are enough streams for clocks to share their ticks, and now and then so many others that lanes are dropped.
+#[test]
+fn clocks_agree_with_the_closure_of_random_marks() {
+    const STREAMS: usize = 80;
+    const HOST: usize = STREAMS;
+    let (mut program, mut random, rule) = (Program::default(), random_numbers(), Semantics::STREAMS);
+    let handle = |nth: usize| if nth == HOST { queue::SYNC } else { 16 + nth as u64 };
+    let (mut before, mut marks) = ([[0; STREAMS]; STREAMS + 1], [[0; STREAMS]; STREAMS]);
+    for nth in 0..STREAMS {
+        program.relate(Relation::NON_BLOCKING_STREAM, handle(nth), &[]);
+        marks[nth][nth] = program.request(rule, Op::MARK, handle(nth), Some((Role::DATA, nth as u64))).event;
+    }
+    let mut previous = 0;
+    for step in 0..4000 {
+        for passing in (1000 * step..).take(if step % 500 == 499 { 1000 } else { 0 }) {
+            program.relate(Relation::NON_BLOCKING_STREAM, passing, &[]);
+            program.request(rule, Op::WAIT, queue::SYNC, Some((Role::WAIT, passing)));
+        }
+        let on = if random(300) == 0 { HOST } else { random(STREAMS) };
+        let waited = if random(8) == 0 { random(STREAMS) } else { previous };
+        let next = program.request(rule, Op::WAIT, handle(on), Some((Role::WAIT_MARK, waited as u64)));
+        for other in (0..STREAMS).filter(|&other| other != on) {
+            before[on][other] = before[on][other].max(before[HOST][other]).max(marks[waited][other]);
+            let work = |event| Position { lane: Some(Kind::Stream.lane(handle(other))), event };
+            let (last, covered) = (marks[other][other], before[on][other]);
+            assert!(program.order.are_in_order(work(covered), next));
+            assert_eq!(program.order.are_in_order(work(last), next), last == covered);
+        }
+        if on != HOST {
+            before[on][on] = program.request(rule, Op::MARK, handle(on), Some((Role::DATA, on as u64))).event;
+            (marks[on], previous) = (before[on], on);
+        }
+    }
+    assert_eq!(HappensBefore::load(program.order.store()), program.order);
+}
+
 /// Tasks run in any order that their dependences allow, and as late as the host's waits do. The reference keeps the set
 /// of all the work that comes before each piece.
 #[test]

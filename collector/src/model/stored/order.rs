@@ -74,10 +74,10 @@ impl Schema for Clock {
     type Record = BTreeMap<u64, TickRecord>;
 
     fn store(&self) -> Self::Record {
-        self.0.iter().map(|(lane, tick)| (*lane, tick.store())).collect()
+        self.ticks().iter().map(|(lane, tick)| (*lane, tick.store())).collect()
     }
 
     fn load(record: Self::Record) -> Self {
-        Self(record.into_iter().map(|(lane, tick)| (lane, Tick::load(tick))).collect())
+        record.into_iter().map(|(lane, tick)| (lane, Tick::load(tick))).collect()
     }
 }
