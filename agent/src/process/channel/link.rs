@@ -175,6 +175,9 @@ impl Link {
     fn claim(&self) -> Option<Ring<'static>> {
         let slot = self.directory.claim(pid())?;
         let memory = map_session(self.owner, self.fd, self.geometry.ring_offset(slot), self.geometry.ring_bytes())?;
+        // A first touch can take long in a virtual machine, and would fall in the program's loop. Old kernels refuse.
+        // SAFETY: that only fills in the tables of our own mapping.
+        unsafe { libc::syscall(libc::SYS_madvise, memory, self.geometry.ring_bytes(), libc::MADV_POPULATE_WRITE) };
         self.claimant.store(pid(), Relaxed);
         self.ring.store(memory, Release);
         self.ring()

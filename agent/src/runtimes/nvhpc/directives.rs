@@ -106,6 +106,9 @@ fn work_out(call: &Call, step: Step, version: [u64; 2]) -> u64 {
     // Data that was present stays where the collector has already seen it.
     let moves = request.op == Op::EXIT || open.items().iter().any(|item| item.flags.contains(ItemFlags::WAS_ABSENT));
     let observed = if moves || observes_all { runtime.observe(open.items()) } else { Default::default() };
+    if effect == Effect::ToBeSeen {
+        version::table().map_or_else(gate::note_change, |mut table| table.see(request.op, open.items(), &observed));
+    }
     open.close(Outcome::default(), &observed);
     kernels::follow((clause.source, clause.name), &data, call.arg(2), &request);
     result
@@ -140,12 +143,12 @@ fn use_device(call: &Call, host: u64, flags: i32) -> u64 {
 }
 
 fn look_up(call: &Call, host: u64, need: ItemFlags, flags: RequestFlags) -> u64 {
-    let Some(runtime) = Runtime::starting(call).filter(|_| host != 0) else { return gate::forward(call) };
+    let Some(runtime) = Runtime::starting(call).filter(|_| host != 0) else { return gate::forward_foreseen(call) };
     let place = runtime.locate(host);
     let request = Request { flags, ..runtime.request(Op::ENTER) };
     let mut items = [Item::new(Role::LOOKUP, host, 0, need | place.flag())];
     if latent::covers(host, place) {
         latent::report(call, request, &mut items);
     }
-    if place == Place::Shared { gate::forward(call) } else { perform(call, request, &mut items) }
+    if place == Place::Shared { gate::forward_foreseen(call) } else { perform(call, request, &mut items) }
 }

@@ -220,7 +220,12 @@ impl Runtime {
 /// Makes a call inside its request.
 pub(super) fn perform(call: &Call, request: Request, items: &mut [Item]) -> u64 {
     let open = request::open(call, request, items, 0, |_| ());
-    let result = if request.op == Op::WAIT { call.forward() } else { gate::forward(call) };
+    let result = match request.op {
+        Op::WAIT => call.forward(),
+        Op::UPDATE | Op::COPY => gate::forward_foreseen(call),
+        Op::ENTER if open.items().iter().all(|item| item.role == Role::LOOKUP) => gate::forward_foreseen(call),
+        _ => gate::forward(call),
+    };
     open.close(Outcome::default(), &[]);
     result
 }

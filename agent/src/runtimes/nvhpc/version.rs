@@ -1,13 +1,13 @@
 //! Tells when the runtime's table is as it was. Asking the runtime where a clause's data lies costs more than it spends
 //! on the clause itself, and the answers would then be those of last time.
 //!
-//! Any call may change the table, unless it is an update, or one end of a data region. A region's end takes away what
-//! its beginning made, so a loop that maps a temporary array meets the same tables in every round.
+//! Any call may change the table, unless it only copies or looks, or is a clause. What a clause takes away is what another
+//! has made, so a loop that maps a temporary array meets the same tables in every round.
 
 use alloc::vec::Vec;
 use core::cell::RefCell;
 
-use protocol::event::{Item, ItemFlags, Op, Role};
+use protocol::event::{Item, ItemFlags, Observed, Op, Role};
 use support::mix;
 
 use super::gate;
@@ -20,7 +20,7 @@ const MOST_OPEN: usize = 4096;
 #[derive(Default)]
 pub(super) struct Table {
     changes: u64,
-    /// The sum of what the open regions have made since the last other change.
+    /// The sum of what clauses have made, and not taken away, since the last other change.
     temporary: u64,
     /// The data of each region that began since then, and the hash of what it made.
     open: Vec<(u64, u64)>,
@@ -33,6 +33,8 @@ pub(super) struct Table {
 pub(super) enum Effect {
     Unknown,
     Foreseen,
+    /// [`Table::see`] must be told.
+    ToBeSeen,
     /// It moves the counts of entries that outlast it.
     OnlyCounts,
 }
@@ -67,6 +69,23 @@ impl Table {
         self.counting = None;
     }
 
+    /// Accounts for an `enter data` or `exit data` that has returned. Data that is not `observed` is as it was.
+    pub(super) fn see(&mut self, op: Op, items: &[Item], observed: &[Observed]) {
+        for (item, nth) in items.iter().zip(0..).filter(|(item, _)| item.role == Role::DATA) {
+            let is_there = observed.iter().find(|seen| seen.item == nth).map(|seen| seen.device_address != 0);
+            let (was_there, was_not) =
+                (item.flags.contains(ItemFlags::WAS_PRESENT), item.flags.contains(ItemFlags::WAS_ABSENT));
+            let entry = mix(mix(2, item.address), item.size);
+            match is_there {
+                Some(true) if was_not => self.temporary = self.temporary.wrapping_add(entry),
+                Some(false) if was_there => self.temporary = self.temporary.wrapping_sub(entry),
+                // A count that has moved changes what the end of a region will do.
+                _ if was_there && self.open.is_empty() && (is_there.is_some() || op == Op::ENTER) => {}
+                _ => gate::note_change(),
+            }
+        }
+    }
+
     /// Accounts for a request that is about to be made.
     #[inline(always)]
     pub(super) fn foresee(&mut self, op: Op, items: &[Item]) -> Effect {
@@ -89,6 +108,7 @@ impl Table {
                 self.temporary = self.temporary.wrapping_sub(made);
                 made
             }
+            (Op::ENTER | Op::EXIT, Some(_)) => return Effect::ToBeSeen,
             _ => return Effect::Unknown,
         };
         let copies = |item: &Item| item.role != Role::DATA || item.flags.contains(ItemFlags::ALWAYS);
