@@ -64,6 +64,15 @@ fn freed_memory_that_does_not_fault_is_seen() {
 }
 
 #[test]
+fn a_wild_index_is_not_stated_to_be_a_host_pointer() {
+    let Some(run) = run("wild_index", &[]) else { return };
+    let [finding] = run.loud()[..] else { panic!("{run}") };
+    let is_doubted = finding["message"].as_str().unwrap().contains("probably");
+    assert!(is_doubted || finding["kind"] != "host-pointer", "{run}");
+    assert!(run.stderr.contains("the nearest array is `values`"), "{run}");
+}
+
+#[test]
 fn correct_programs_are_quiet() {
     for scenario in ["unused_members_are_copied_along", "managed_and_pinned", "graph"] {
         for options in [&[][..], &["--every-launch"]] {

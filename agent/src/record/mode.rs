@@ -35,7 +35,7 @@ pub(crate) trait Mode: Sync {
         None
     }
 
-    /// May make the driver's own part of such a call, which uses no memory of the program's, by calling `forward` once.
+    /// May make the driver's own part of such a call, which starts no thread and uses no memory of the program's, by calling `forward` once.
     fn serve_routine(&self, _forward: &dyn Fn() -> u64) -> Option<u64> {
         None
     }

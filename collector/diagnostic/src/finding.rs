@@ -129,7 +129,7 @@ pub struct Finding {
     /// The names that the evidence cannot tell apart. `variable` is the likeliest of them.
     #[serde(default)]
     pub candidates: Vec<String>,
-    /// The first element touched, as the program would write it.
+    /// An element that was touched, as the program would write it.
     #[serde(default)]
     pub element: Option<String>,
     /// Of a finding of waste.

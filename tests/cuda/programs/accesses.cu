@@ -22,6 +22,8 @@ __global__ void sum(const float *values, int count, float *total) {
 
 __global__ void fill(float *values, float value) { values[threadIdx.x] = value + table[threadIdx.x % 4]; }
 
+__global__ void store_at(float *values, long index) { values[index] = 1; }
+
 __global__ void clear(Fields *fields, int which) { (which ? fields->energy : fields->density)[threadIdx.x] = 0; }
 
 __global__ void start(Particle *all) { all[threadIdx.x].position = all[threadIdx.x].speed = 1; }
@@ -108,6 +110,12 @@ void graph() { REQUIRE(graph_between_launches(N) == 4 * N); }
 
 void unwritten_in_graph() { graph_between_launches(2 * N); }
 
+void wild_index() {
+  float *values;
+  cudaMalloc(&values, N * sizeof *values);
+  store_at<<<1, 1>>>(values, 1L << 29);
+}
+
 void many_launches() {
   float *values;
   cudaMalloc(&values, N * sizeof *values);
@@ -124,6 +132,7 @@ int main(int, char **arguments) {
       SCENARIO(managed_and_pinned),
       SCENARIO(graph),
       SCENARIO(unwritten_in_graph),
+      SCENARIO(wild_index),
       SCENARIO(many_launches),
   };
   return run_named(scenarios, arguments[1]);

@@ -40,6 +40,15 @@ void result_never_copied_back(void) {
   sink = out[N / 2];
 }
 
+void flag_raised_late(void) {
+  int *flag = calloc(1, sizeof *flag);
+  for (int step = 0; step < 25; step++) {
+#pragma acc serial copyin(flag[0:1])  // flag_raised_late: cause
+    if (step == 20) flag[0] = 1;
+    sink = flag[0];
+  }
+}
+
 void change_not_sent(void) {
 #pragma acc enter data copyin(in[0:N])  // change_not_sent: cause
   in[7] = 100;
@@ -276,5 +285,6 @@ int main(int count, char **arguments) {
   SCENARIO(stale_read_then_abort);
   SCENARIO(host_change_overwritten);
   SCENARIO(written_only_late);
+  SCENARIO(flag_raised_late);
   return 2;
 }

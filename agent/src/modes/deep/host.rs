@@ -41,9 +41,14 @@ pub(super) fn in_driver(serve: &dyn Fn() -> u64) -> u64 {
 }
 
 /// Spares a driver the traps of its system calls, unless its own data may lie on a guarded page.
-pub(super) fn quiet_if_unguarded() -> Option<Quiet> {
-    let (quiet, held) = (Quiet::begin(), Shared::hold()?);
-    held.0.guards_only_arrays().then_some(quiet)
+pub(super) fn untrapped_if_unguarded(forward: &dyn Fn() -> u64) -> Option<u64> {
+    let _quiet = Quiet::begin();
+    Shared::hold()?.0.keep_shared_pages_open().then_some(())?;
+    let result = forward();
+    if let Some(mut held) = Shared::hold() {
+        held.0.release_shared_pages();
+    }
+    Some(result)
 }
 
 /// From now on pages may be guarded.

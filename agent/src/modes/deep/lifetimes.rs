@@ -45,14 +45,6 @@ impl Open {
         !self.own.is_empty()
     }
 
-    /// Leaves the kernel's own entries out of the ledger, if they are only scalars that are sent to it.
-    pub(super) fn pass_over_scalars(&mut self) {
-        const LARGEST_SCALAR: u64 = 16;
-        if self.own.iter().all(|(_, it)| it.bytes <= LARGEST_SCALAR && it.contents == Contents::Copied) {
-            self.own.clear();
-        }
-    }
-
     pub(super) fn own_entries(&self) -> Vec<Mapping> {
         self.own.iter().map(|&(_, mapping)| mapping).collect()
     }
@@ -139,7 +131,7 @@ pub(super) fn begin(request: &Request, items: &[Item]) {
 }
 
 /// The runtime has mapped the data of this thread's launch. `locate` gives the device address of an item.
-pub(super) fn adopt_launched(feeder: &dyn Feeder, request: &Request, locate: impl Fn(&Item) -> Option<u64>) {
+pub(super) fn adopt_launched(feeder: &dyn Feeder, request: &Request, mut locate: impl FnMut(&Item) -> Option<u64>) {
     let mut own = with_open(|open| core::mem::take(&mut open.own)).unwrap_or_default();
     own.iter_mut().for_each(|(item, mapping)| mapping.address = locate(item).unwrap_or(0));
     adopt(feeder, request, own.iter().map(|&(_, mapping)| mapping));

@@ -73,8 +73,7 @@ impl Mode for Deep {
     }
 
     fn serve_routine(&self, forward: &dyn Fn() -> u64) -> Option<u64> {
-        let _quiet = gpu::is_settled_in().then(host::quiet_if_unguarded)??;
-        Some(forward())
+        host::untrapped_if_unguarded(forward)
     }
 
     fn latent_request(&self) {

@@ -2,8 +2,8 @@
 
 use alloc::vec::Vec;
 use core::ffi::CStr;
-use core::sync::atomic::AtomicI32;
 use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicI32, AtomicU64};
 
 use protocol::event::Memory;
 
@@ -36,19 +36,22 @@ macro_rules! fetch {
 
 pub(super) use {ask, fetch};
 
-/// Makes the call. Runtimes make these few for every kernel, and none hands the driver a buffer of the program's.
+/// Makes the call.
 #[inline]
 pub(super) fn forward(call: &Call) -> u64 {
-    const ROUTINE: [&CStr; 6] = [
-        c"cuMemAlloc_v2",
-        c"cuMemFree_v2",
-        c"cuLaunchKernel",
-        c"cuStreamAddCallback",
-        c"cuStreamSynchronize",
-        c"cuCtxSynchronize",
-    ];
-    let served = mode::first(|mode| ROUTINE.contains(&call.name()).then(|| mode.serve_routine(&|| call.forward()))?);
+    let served = mode::first(|mode| is_routine(call).then(|| mode.serve_routine(&|| call.forward()))?);
     served.unwrap_or_else(|| call.forward())
+}
+
+/// Runtimes make these few for every kernel, and none hands the driver a buffer of the program's. The first calls of
+/// each may start threads.
+fn is_routine(call: &Call) -> bool {
+    const FUNCTIONS: [&CStr; 5] =
+        [c"cuMemAlloc_v2", c"cuMemFree_v2", c"cuLaunchKernel", c"cuStreamSynchronize", c"cuCtxSynchronize"];
+    const FIRST_CALLS: u64 = 64;
+    static CALLS: [AtomicU64; FUNCTIONS.len()] = [const { AtomicU64::new(0) }; FUNCTIONS.len()];
+    let nth = FUNCTIONS.iter().position(|&name| name == call.name());
+    nth.is_some_and(|nth| CALLS[nth].fetch_add(1, Relaxed) >= FIRST_CALLS)
 }
 
 /// What the pointer in argument `index` points at, unless it is null.

@@ -35,6 +35,10 @@ fn configured(call: &Call) -> u64 {
 }
 
 fn launch(call: &Call, handle: u64, stream: u64, arguments: Arguments) -> u64 {
+    // LLVM's helper threads launch on a stream with no context of their own, in which a mode could do nothing.
+    let lacks_context =
+        mode::is_any_on() && !Stream::of(call, stream).is_default() && driver::current_context(call) == 0;
+    let _context = lacks_context.then(|| Contents::of(fetch!(call, c"cuStreamGetCtx", stream, _)?));
     let mut watched = || errors::note(call, forward(call, handle, arguments), || None);
     if handle != 0
         && let Some(owner) = RUNTIMES.iter().find(|runtime| runtime.owns_launch(call))

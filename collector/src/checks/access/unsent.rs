@@ -212,6 +212,10 @@ fn add_upload(
         evidence.entry.lifetime == Lifetime::Declared && mapped.api.has(Quirks::DROPS_DECLARED_FROM_UPDATES);
     let data = skipped.iter().fold(evidence.data(), |data, clause| data.also(clause));
     let remedy = Remedy::add(Action::UpdateDevice, data, spot);
+    let remedy = match has_results {
+        true => remedy.because("narrow it to what the host changed, or it overwrites the device's results"),
+        false => remedy,
+    };
     if is_sure && !has_results && !may_be_dropped {
         finding.sure(remedy)
     } else {

@@ -89,7 +89,7 @@ impl Evidence {
 
         let exact = location.filter(|location| location.is_exact && is_one);
         if let Some(element) = exact.and_then(|location| suspect.element(wording, location.start)) {
-            finding.note(format!("the first element touched is `{element}`")).element(Some(element));
+            finding.note(format!("one element touched is `{element}`")).element(Some(element));
         }
 
         if !is_one {
@@ -98,7 +98,11 @@ impl Evidence {
             finding.note(self.reason(first, unlikely.is_empty()));
         }
         if is_unseen_host_pointer && !self.fit.is_sure {
-            finding.fix("give the kernel only device or managed memory, also in what its arguments point to; `run --deep` shows the access");
+            self.note_nearest(&mut finding, wording);
+            let finder = if location.is_some_and(|it| it.is_exact) { "" } else { "; `run --deep` shows the access" };
+            finding.fix(format!(
+                "give the kernel only device or managed memory, also in what its arguments point to{finder}"
+            ));
         }
         if let Some(object) = self.fit.host_object.filter(|it| is_unseen_host_pointer && it.allocated.site != 0) {
             finding.context(&object.allocated, format!("the host memory there ({}) is from here", bytes(object.size)));

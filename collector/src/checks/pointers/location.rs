@@ -88,7 +88,11 @@ impl Location {
         let untraced =
             |target| vec![Suspect { launch: launch.origin, device: launch.device, source: Source::Untraced, target }];
         let (suspects, is_sure) = if self.is_exact {
-            (self.at_byte(model, launch, suspects, missed_by, untraced), true)
+            let fitting = self.at_byte(model, launch, suspects, missed_by, untraced);
+            // A wild index leads to the host's memory too.
+            let is_wild = |it: &Suspect| matches!((&it.source, it.target), (Source::Untraced, Target::Host));
+            let is_sure = !fitting.iter().any(is_wild);
+            (fitting, is_sure)
         } else {
             self.on_page(model, launch, suspects, missed_by, untraced)
         };

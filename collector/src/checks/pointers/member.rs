@@ -110,6 +110,9 @@ impl Suspect {
                     self.member(wording).is_some_and(|(_, member)| member.container.is_none()) || target.is_some();
                 if is_named && by.api.has_table() && by.op != Op::COPY {
                     map_member(finding, wording, (holder, by), &path, data, target);
+                    if !every.is_empty() {
+                        finding.note("the other elements that the kernel uses probably need the same");
+                    }
                 }
             }
         }

@@ -132,14 +132,35 @@ impl Evidence {
         finding
     }
 
+    pub(super) fn note_nearest(&self, finding: &mut FindingBuilder, wording: &Wording) {
+        if let Some((location, (holder, _))) = Location::of(&self.fault).zip(self.fit.nearest) {
+            let (name, there) = (array(wording, &holder), wording.whereabouts(holder.origin()));
+            let beside = location.beside(&holder);
+            finding.note(format!("the nearest array is {name} from {there}, and the fault is {beside} of it"));
+        }
+    }
+
     fn unexplained<'a>(&self, wording: &Wording<'a>) -> FindingBuilder<'a> {
         let location = Location::of(&self.fault);
         let at = location.filter(|it| it.is_exact).map(|it| format!(" at {}", it.text())).unwrap_or_default();
         let message = format!("the device faulted ({}{at}), and no mapping explains it", self.what_happened());
         let mut finding = wording.finding(Kind::UnexplainedFault, Severity::Error, message);
         let simulable = self.launches.iter().all(|launch| launch.origin.api.can_be_simulated());
-        let finder = if simulable { "`run --simulate --deep`" } else { "`compute-sanitizer`" };
-        finding.fix(format!("check the kernel's indices against the sizes of its data; {finder} can find the access"));
+        let (is_null, is_seen) = (location.is_some_and(|it| it.is_near_null()), location.is_some_and(|it| it.is_exact));
+        let what = if is_null {
+            "the pointers that the kernel follows"
+        } else {
+            "the kernel's indices against the sizes of its data"
+        };
+        let finder = match (is_seen, simulable) {
+            (true, _) => "",
+            (false, true) => "; `run --simulate --deep` can find the access",
+            (false, false) if self.fault.flags.contains(FaultFlags::NO_PAGE_FAULT) => {
+                "; `compute-sanitizer` can find the access"
+            }
+            (false, false) => "; `run --deep` or `compute-sanitizer` can find the access",
+        };
+        finding.fix(format!("check {what}{finder}"));
         let Some(last) = self.launches.last() else {
             let text = "reported here; no launch was seen that could still be running";
             finding.device(self.fault.device).at(&self.reported, text);
@@ -152,11 +173,7 @@ impl Evidence {
             (Some(location), _) if location.is_near_null() => {
                 finding.note("that is near address zero, so it probably followed a null pointer");
             }
-            (Some(location), Some((holder, _))) => {
-                let (name, there) = (array(wording, &holder), wording.whereabouts(holder.origin()));
-                let beside = location.beside(&holder);
-                finding.note(format!("the nearest array is {name} from {there}, and the fault is {beside} of it"));
-            }
+            (Some(_), Some(_)) => self.note_nearest(&mut finding, wording),
             _ if self.fault.flags.contains(FaultFlags::NO_PAGE_FAULT) => {
                 finding.note("the driver saw no page fault, so this is probably an index into shared or local memory");
             }

@@ -28,10 +28,6 @@ use crate::record::mode::Filling;
 use crate::record::request::{self, Pending};
 use crate::record::runtime::{self, DeviceMemory, Launch};
 
-/// Following the scalars that a kernel gets as copies takes a wait for the device, so only a line's first launches do.
-const LAUNCHES_WITH_SCALARS: u64 = 16;
-static LAUNCHES: visits::Visits = visits::Visits::new();
-
 struct Gpu;
 
 impl Feeder for Gpu {
@@ -78,12 +74,6 @@ pub(super) fn freeing(block: Range<u64>) {
     retire(None, block, true);
 }
 
-/// Whether the driver has started its threads by now, and only this thread, the one with work for it, sets guards.
-pub(super) fn is_settled_in() -> bool {
-    const FIRST_LAUNCHES: u64 = 64;
-    checker::launches() > FIRST_LAUNCHES && pauses::is_driving() && !pauses::has_threads()
-}
-
 /// Publishes what has come to light, before the next request changes what it means.
 pub(super) fn catch_up() {
     checker::read_reports();
@@ -108,9 +98,6 @@ pub(super) fn before_request(request: &Request, items: &[Item]) {
     }
     catch_up();
     pauses::before_request(request);
-    if request.op == Op::KERNEL && LAUNCHES.count(request.site) > Some(LAUNCHES_WITH_SCALARS) {
-        lifetimes::with_open(|open| open.pass_over_scalars());
-    }
     placement::before_request(items);
     copies::before_request(request, items);
     // A runtime with a pool frees nothing.
@@ -220,8 +207,6 @@ fn finish_at_exit() {
 }
 
 pub(super) fn after_fork_in_child() {
-    // SAFETY: this is the only thread.
-    unsafe { LAUNCHES.start_over() };
     checker::after_fork_in_child();
     fetch::after_fork_in_child();
     pauses::after_fork_in_child();

@@ -76,6 +76,8 @@ pub(crate) struct Watch {
     sites_seen: BTreeSet<SiteId>,
     /// Counts down from `CALM`.
     unrest: u16,
+    /// The calls of a driver that are under way, and count on the shared pages being open.
+    untrapped_calls: u32,
 }
 
 /// Whether a signal was ours, and the thread can go on.
@@ -146,6 +148,7 @@ impl Watch {
             postponed: Vec::new(),
             sites_seen: BTreeSet::new(),
             unrest: 0,
+            untrapped_calls: 0,
         }
     }
 
@@ -175,12 +178,18 @@ impl Watch {
         self.open(&guarded.iter().map(|&(page, _)| page).collect::<Vec<_>>());
     }
 
-    /// Whether no page with other data on it is guarded now. False if there are too many to ask.
-    pub(crate) fn guards_only_arrays(&self) -> bool {
+    /// Until they are released, no page that has other data on it is guarded. False, with nothing done, if one is now.
+    pub(crate) fn keep_shared_pages_open(&mut self) -> bool {
         const MOST_ASKED: usize = 1024;
-        self.shared.len() <= MOST_ASKED
+        let are_open = self.shared.len() <= MOST_ASKED
             && !self.shared.iter().any(|&page| is_guarded(page))
-            && pages::guarded(pages::narrowed_on_stack(threads::stack_in_use())).next().is_none()
+            && pages::guarded(pages::narrowed_on_stack(threads::stack_in_use())).next().is_none();
+        self.untrapped_calls += u32::from(are_open);
+        are_open
+    }
+
+    pub(crate) fn release_shared_pages(&mut self) {
+        self.untrapped_calls = self.untrapped_calls.saturating_sub(1);
     }
 
     /// Our own code would otherwise be stepped through, with no budget.
@@ -247,7 +256,9 @@ impl Pages for Watch {
             } else {
                 self.shared.insert(page);
             }
-            let is_in_use = own_stack.contains(&page) || pins.iter().any(|pin| pin.contains(&page));
+            let is_in_use = own_stack.contains(&page)
+                || self.untrapped_calls > 0 && self.shared.contains(&page)
+                || pins.iter().any(|pin| pin.contains(&page));
             if wanted != Guard::Nothing && (is_in_use || !can_guard()) {
                 self.open(&[page]);
                 self.leave_open(client, page, wanted);

@@ -18,6 +18,7 @@ pub(super) struct Kernel {
     pub module: Option<u64>,
     /// Its source is NVIDIA's, and may read padding that nothing wrote.
     pub is_of_library: bool,
+    pub packing: super::packing::Packing,
     /// The device and the host address of each entry that it was seen to write.
     written: VecDeque<(i32, u64)>,
     /// Of the launches that were checked: their arguments, and the revision of the entries.

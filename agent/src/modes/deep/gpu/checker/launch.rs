@@ -11,7 +11,7 @@ use super::layout::{self, Header};
 use super::reports::Reports;
 use super::sampling::Novelty;
 use super::{Checker, allocations, callbacks, checks_every_launch, modules, table};
-use crate::modes::deep::gpu::{self, fetch};
+use crate::modes::deep::gpu::fetch;
 use crate::modes::deep::state::{ask_ledger, with_ledger};
 use crate::modes::deep::{lifetimes, watch};
 use crate::process::gap;
@@ -95,8 +95,7 @@ impl Checker {
             };
         }
         if let Some(open) = open.filter(|_| lifetimes::with_open(|open| open.has_own_entries()) == Some(true)) {
-            // The runtime may have queued the upload of the kernel's arguments.
-            memory.synchronise().then(|| gpu::adopt_launched(open, launch));
+            self.kernels.get(number)?.packing.adopt(open, launch, memory);
         }
         let Some((table, segments)) = self.table(memory) else {
             return if memory.synchronise() {

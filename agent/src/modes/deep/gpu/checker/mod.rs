@@ -11,6 +11,7 @@ mod launch;
 mod layout;
 mod library;
 mod modules;
+mod packing;
 mod pinned;
 mod reports;
 mod sampling;
@@ -126,15 +127,11 @@ pub(super) fn tell_why_not() {
     let Availability::Failed { why, is_told: false } = *state else { return };
     *state = Availability::Failed { why, is_told: true };
     let tell = |why: core::fmt::Arguments| {
-        gap(
-            GapReason::KERNEL_ACCESSES,
-            None,
-            format_args!("The accesses of kernels were not checked, only their results: {why}."),
-        );
+        gap(GapReason::KERNEL_ACCESSES, None, format_args!("The accesses of kernels were not checked: {why}."));
     };
     match why {
         Unavailable::Missing => tell(format_args!(
-            "NVIDIA's Sanitizer library was not found. `pip install nvidia-cuda-sanitizer-api` brings it"
+            "NVIDIA's Sanitizer library was not found. `pip install nvidia-cuda-sanitizer-api` brings it, unless PRESENTABLE_SANITIZER names another file"
         )),
         Unavailable::Taken => tell(format_args!(
             "a profiler or compute-sanitizer has taken NVIDIA's Sanitizer API. Run without that tool"
@@ -159,10 +156,6 @@ pub(super) fn launch(launch: &dyn Launch, forward: &mut dyn FnMut() -> u64) -> u
 pub(super) fn expects(site: SiteId, memory: &dyn DeviceMemory) -> bool {
     let is_wanted = |it: &mut Checker| !it.kernels.knows(site) || it.budget.would_allow_repeat();
     checks_every_launch() || contexts::with(memory.context(), Lock::try_lock, is_wanted) != Some(false)
-}
-
-pub(super) fn launches() -> u64 {
-    LAUNCHES.load(Relaxed)
 }
 
 fn count_launch(is_checked: bool) {
@@ -213,7 +206,14 @@ pub(in crate::modes::deep) fn device_failed(memory: &dyn DeviceMemory, page: Opt
 
 pub(super) fn program_ends() {
     let (all, checked) = (LAUNCHES.load(Relaxed), CHECKED.load(Relaxed));
-    if checked < all && !checks_every_launch() {
+    if checked < all && checks_every_launch() {
+        let unchecked = all - checked;
+        gap(
+            GapReason::KERNEL_ACCESSES,
+            None,
+            format_args!("{unchecked} of {all} kernel launches could not be checked."),
+        );
+    } else if checked < all {
         gap(
             GapReason::KERNEL_ACCESSES,
             None,
