@@ -90,7 +90,7 @@ scenarios! {
         write_past_section: ["out-of-bounds", "error", "out"],
         upload_skipped_late: ["stale-device", "error", "in"],
         download_skipped_late: ["stale-host", "error", "out"],
-        flag_raised_late: ["stale-host", "error", "flag"],
+        flag_raised_late: ["stale-host", "warning", "flag"],
         stale_read_then_abort: ["stale-host", "error", "out"],
         pipeline: [],
         host_copy_reused: [],
