@@ -2,7 +2,7 @@
 
 use core::ffi::{CStr, c_int};
 use core::fmt::{self, Write};
-use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use core::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 /// Restores `errno` when dropped.
 pub struct Errno(c_int);
@@ -163,6 +163,23 @@ pub fn now_micros() -> u64 {
     // SAFETY: the call writes only to `time`.
     unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &raw mut time) };
     time.tv_sec as u64 * 1_000_000 + time.tv_nsec as u64 / 1000
+}
+
+/// Returns at once unless `word` has `value`. Whether the whole time went by.
+pub fn sleep_while(word: &AtomicU32, value: u32, micros: u64) -> bool {
+    let _errno = Errno::keep();
+    let time = libc::timespec { tv_sec: (micros / 1_000_000) as _, tv_nsec: (micros % 1_000_000 * 1000) as _ };
+    let wait = libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG;
+    // SAFETY: the kernel only reads the word and the time.
+    let result = unsafe { libc::syscall(libc::SYS_futex, word.as_ptr(), wait, value, &raw const time) };
+    result != 0 && Errno::keep().value() == libc::ETIMEDOUT
+}
+
+/// Ends one thread's [`sleep_while`].
+pub fn wake_one(word: &AtomicU32) {
+    let _errno = Errno::keep();
+    // SAFETY: the kernel only uses the word's address.
+    unsafe { libc::syscall(libc::SYS_futex, word.as_ptr(), libc::FUTEX_WAKE | libc::FUTEX_PRIVATE_FLAG, 1) };
 }
 
 pub fn sleep_micros(micros: u32) {
