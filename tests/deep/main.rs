@@ -73,6 +73,14 @@ fn data_on_a_threads_stack_is_a_gap() {
 }
 
 #[test]
+fn memory_that_was_made_read_only_stays_so_and_is_a_gap() {
+    for (program, run) in runs("made_read_only") {
+        assert!(run.status == 0 && run.gaps() == ["unwatched-data"], "{run}");
+        assert_eq!(run.report["gaps"][0]["at"]["line"], program.line("READ ONLY GAP"));
+    }
+}
+
+#[test]
 fn signal_handlers_run_on_a_guarded_stack() {
     runs("signals").for_each(|(_, run)| run.assert_clean());
 }

@@ -142,6 +142,19 @@ static int written_to_file(void) {
   return write(open("/dev/null", O_WRONLY), a, 1 << 16) != 1 << 16; // FILE AT
 }
 
+// Watching such pages would make them writable again.
+static int made_read_only(void) {
+  double *table = mmap(NULL, 1 << 16, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), sum = 0;
+  table[4000] = 1;
+  if (mprotect(table, 1 << 16, PROT_READ)) return 3;
+#pragma omp target data map(to: table[0:8192]) // READ ONLY GAP
+  {
+#pragma omp target map(to: table[0:8192]) map(from: sum)
+    sum = table[4000];
+  }
+  return sum != 1 || read(open("/dev/zero", O_RDONLY), table + 4000, 8) != -1;
+}
+
 static int same_value_again(void) {
   double error = 0, seen = 0;
 #pragma omp target data map(to: error)
@@ -223,6 +236,7 @@ int main(int argc, char **argv) {
   SCENARIO(reused_memory);
   SCENARIO(harmless_differences);
   SCENARIO(written_to_file);
+  SCENARIO(made_read_only);
   SCENARIO(same_value_again);
   SCENARIO(declared);
   SCENARIO(before_the_start);

@@ -169,7 +169,11 @@ pub(super) fn has_own_pages(item: &Item) -> bool {
         && host::storage_of(item.address).1 == item.size
 }
 
+/// The kernel's list is dear, and grows with every guard. It is read only if the call of `mmap` does not tell.
 fn is_private_and_writable(range: Range<u64>) -> bool {
+    if watch::sees_every_thread() && host::mappings::is_plain(range.clone()) {
+        return true;
+    }
     let (_quiet, mut reached) = (Quiet::begin(), range.start);
     let verdict = maps::find(range.clone(), |mapping| {
         let is_fit = mapping.addresses.start <= reached

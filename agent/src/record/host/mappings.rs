@@ -22,6 +22,8 @@ struct Mapping {
     end: u64,
     node: u32,
     published: u32,
+    /// It was made private, readable and writable, and nothing has been heard to change that.
+    is_plain: bool,
 }
 
 /// By start. Nothing that can block is done under the lock.
@@ -51,7 +53,8 @@ fn map(call: &Call) -> u64 {
             .and_then(|caller| caller.family)
             .is_some_and(|family| !family.offloads());
         if call.int(2) & libc::PROT_READ != 0 && !by_driver {
-            insert(call, range);
+            let is_private = call.int(3) & libc::MAP_TYPE == libc::MAP_PRIVATE;
+            insert(call, range, is_private && call.int(2) == libc::PROT_READ | libc::PROT_WRITE);
         }
     }
     start
@@ -83,16 +86,16 @@ fn remap(call: &Call) -> u64 {
         remove(call, old, Death::MOVED);
         remove(call, new.clone(), Death::UNMAPPED);
         if known {
-            insert(call, new);
+            insert(call, new, false);
         }
     }
     start
 }
 
-fn insert(call: &Call, range: Range<u64>) {
+fn insert(call: &Call, range: Range<u64>, is_plain: bool) {
     let node = Node::first(call.caller()).map_or(0, |first| call.cursor().extend(first, DEPTH, Priority::Low).id());
     if let Some(mut mappings) = MAPPINGS.lock() {
-        mappings.insert(range.start, Mapping { end: range.end, node, published: 0 });
+        mappings.insert(range.start, Mapping { end: range.end, node, published: 0, is_plain });
     }
 }
 
@@ -127,6 +130,20 @@ pub(super) fn holding(address: u64) -> Option<Range<u64>> {
         .next_back()
         .map(|(&start, mapping)| start..mapping.end)
         .filter(|range| address < range.end)
+}
+
+/// Whether `bytes` lie in one mapping that was made private, readable and writable. It still is only if every change
+/// since has gone to [`may_have_changed`].
+pub(crate) fn is_plain(bytes: Range<u64>) -> bool {
+    let Some(mappings) = MAPPINGS.lock() else { return false };
+    mappings.range(..=bytes.start).next_back().is_some_and(|(_, mapping)| mapping.is_plain && bytes.end <= mapping.end)
+}
+
+pub(crate) fn may_have_changed(bytes: Range<u64>) {
+    if let Some(mut mappings) = MAPPINGS.lock_in_handler() {
+        let overlapping = mappings.range_mut(..bytes.end).rev().take_while(|(_, mapping)| mapping.end > bytes.start);
+        overlapping.for_each(|(_, mapping)| mapping.is_plain = false);
+    }
 }
 
 /// Tells the collector of the mapping that holds `address`, unless it knows.

@@ -18,6 +18,7 @@ use super::buffers::{self, Buffers};
 use super::threads::{self, MOST_PINS, Quiet};
 use super::{Holder, emulated, pages, step};
 use crate::intercept::signals::Signal;
+use crate::record::host::mappings;
 
 const SYS_USER_DISPATCH: i32 = 2;
 const SYSCALL_BYTES: u64 = 2;
@@ -59,6 +60,7 @@ pub(super) fn begin<H: Holder>(signal: &mut Signal) -> bool {
         registers.set(libc::REG_RAX, result as u64);
         return true;
     }
+    buffers.remapped.clone().into_iter().for_each(mappings::may_have_changed);
     if let Some(complaint) = open::<H>(&buffers, !was_inside) {
         step::complain::<H>(complaint, signal);
     }

@@ -130,6 +130,8 @@ pub(crate) fn enrol() {
             };
         thread.is_enrolled.set(enrolled);
         if enrolled && !CAN_GUARD.swap(true, Relaxed) {
+            // No system call was seen until now.
+            crate::record::host::mappings::may_have_changed(0..u64::MAX);
             SEES_EVERY_THREAD.store(is_only_thread(), Relaxed);
             support::instruction::prepare();
             for (signal, action) in (1..=64).map(|signal| (signal, Action::of(signal))).filter(|(_, it)| it.handler > 1)
