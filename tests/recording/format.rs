@@ -148,3 +148,22 @@ fn seeking_in_a_trace_of_another_release_gives_what_reading_it_from_the_start_gi
     visited.unwrap();
     assert_eq!(sought.events(), 96_005);
 }
+
+#[test]
+fn a_trimmed_trace_of_format_3_keeps_its_early_error_and_its_loop() {
+    let recorded = as_recorded("format-3/buffers-trimmed");
+    let run = assert_nothing_is_lost(&tool!(), &fixture("format-3/buffers-trimmed.trace"), &recorded);
+    assert_eq!(waste(&run.report), BTreeMap::from([("new", 50_000), ("old", 50_000)]));
+}
+
+/// It is of `programs/churn.c`, and its `.json` is the table where it starts, which only the packed pages hold.
+#[test]
+fn the_pages_of_format_3_give_their_entries_and_pointers() {
+    let (trace, recorded) = (fixture("format-3/churn-trimmed.trace"), as_recorded("format-3/churn-trimmed"));
+    let table = tool!().call(["table", "--format", "json", "--at", &recorded["event"].to_string(), &trace]).json();
+    let (entries, were) = (table["entries"].as_array().unwrap(), recorded["entries"].as_array().unwrap());
+    assert!(entries.len() == were.len() && were.len() > 64, "{table}");
+    for (entry, was) in entries.iter().zip(were) {
+        was.as_object().unwrap().iter().for_each(|(field, value)| assert_eq!(&entry[field], value, "{field}"));
+    }
+}
