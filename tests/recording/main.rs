@@ -7,7 +7,6 @@ mod folding;
 mod format;
 mod gaps;
 mod jobs;
-mod large_table;
 mod overwritten;
 mod repeats;
 mod run;

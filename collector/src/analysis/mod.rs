@@ -82,6 +82,11 @@ impl Analysis {
         self.model
     }
 
+    /// See [`Model::share`].
+    pub(crate) fn share(&mut self) {
+        self.model.share();
+    }
+
     /// Forgets all but the latest removals of each line, to make checkpoints small.
     pub(crate) fn shed(&mut self) {
         self.model.removed.clear_out();

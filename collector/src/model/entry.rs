@@ -121,10 +121,12 @@ pub struct TableId {
 }
 
 impl TableId {
+    #[inline]
     pub fn new(api: Api, device: i32) -> Self {
         Self { device, library: api.runtime().shares_table_of.unwrap_or(api) }
     }
 
+    #[inline]
     pub fn of(entry: &Entry) -> Self {
         Self::new(entry.mapped.api, entry.device)
     }

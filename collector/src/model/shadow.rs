@@ -83,6 +83,10 @@ impl Shadow {
         self.between(span.start(), span.end())
     }
 
+    pub(super) fn count_within(&self, span: (u64, u64)) -> usize {
+        self.0.count(span.start()..span.end())
+    }
+
     #[inline]
     fn between(&self, start: u64, end: u64) -> impl Iterator<Item = (u64, &Slot)> {
         self.0.up_from(start).take_while(move |word| word.address < end).map(|word| (word.address, &word.slot))

@@ -71,14 +71,21 @@ impl Model {
         entry.or_else(|| self.memory.blocks.at(address).copied().map(Holder::Block))
     }
 
-    /// The pointers in a piece of device memory, each with its offset.
-    pub fn pointers_in(&self, holder: &Holder) -> impl Iterator<Item = (u64, &Slot)> + use<'_> {
-        let shadow: Option<&Shadow> = match holder {
+    fn shadow_of(&self, holder: &Holder) -> Option<&Shadow> {
+        match holder {
             Holder::Entry(entry) => self.table(TableId::of(entry)).map(|table| &table.pointers),
             Holder::Block(_) => Some(&self.memory.pointers),
-        };
+        }
+    }
+
+    pub fn pointer_count(&self, holder: &Holder) -> usize {
+        self.shadow_of(holder).map_or(0, |shadow| shadow.count_within(holder.shadowed()))
+    }
+
+    /// The pointers in a piece of device memory, each with its offset.
+    pub fn pointers_in(&self, holder: &Holder) -> impl Iterator<Item = (u64, &Slot)> + use<'_> {
         let span = holder.shadowed();
-        shadow
+        self.shadow_of(holder)
             .into_iter()
             .flat_map(move |shadow| shadow.within(span))
             .map(move |(address, slot)| (address - span.0, slot))

@@ -22,6 +22,8 @@ mod sink;
 mod source;
 mod sources;
 mod streams;
+#[cfg(test)]
+mod tests;
 
 pub use held_output::HeldOutput;
 pub use outcome::Outcome;

@@ -28,8 +28,10 @@ impl Rebuilt {
         if bytes > room {
             return;
         }
+        let mut copy = analysis.clone();
+        copy.share();
         let mut kept = self.lock();
-        kept.entry(analysis.events()).or_insert_with(|| (analysis.clone(), bytes));
+        kept.entry(analysis.events()).or_insert((copy, bytes));
         while kept.values().map(|(_, bytes)| bytes).sum::<u64>() > room {
             let events = Vec::from_iter([0].into_iter().chain(kept.keys().copied()));
             let least_missed = events.windows(3).min_by_key(|three| three[2] - three[0]);

@@ -36,6 +36,7 @@ pub(super) struct Row {
 }
 
 impl Row {
+    #[inline]
     pub(super) fn has_parent(&self) -> bool {
         self.parent != NO_PARENT
     }

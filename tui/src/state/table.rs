@@ -131,7 +131,7 @@ impl Table {
         let touched_members = by_parent(model, &families, touched.values());
         let (mut lines, mut pending) = (Vec::new(), Vec::from_iter(rows.into_iter().rev().map(|top| (0, top))));
         while let Some((depth, holder)) = pending.pop() {
-            let pointers = if is_descriptor(&holder) { 0 } else { model.pointers_in(&holder).count() };
+            let pointers = if is_descriptor(&holder) { 0 } else { model.pointer_count(&holder) };
             let starts_open = self.passing <= SHORT_TABLE && pointers <= FEW_MEMBERS;
             let open = starts_open != self.toggled.contains(&key(&holder));
             lines.push(TableLine::Holder { holder, depth, mark: mark(&holder), pointers, open });

@@ -1,7 +1,6 @@
 //! However the cursor gets somewhere, the table there is that of a straight replay.
 
 use std::ops::ControlFlow;
-use std::path::Path;
 
 use collector::model::Model;
 use collector::replay::Trace;
@@ -33,8 +32,7 @@ fn movement() -> impl Strategy<Value = Movement> {
 
 /// Repeats `deeds` over eight arrays, which move through a table of several pages. Each picks what to do, to which
 /// array, and whether another thread cuts in.
-fn write(path: &Path, deeds: &[(u32, u64, bool)], events_per_chunk: u64, increments: u64) {
-    let mut script = Script::new(path, "", None);
+fn write(mut script: Script, deeds: &[(u32, u64, bool)], events_per_chunk: u64, increments: u64) {
     (script.events_per_chunk, script.increments) = (events_per_chunk, increments);
     let place = |array: u64| (0x10000 + 0x1000 * array, 800);
     let settled = Vec::from_iter((0..ARRAYS).map(|array| ("a", data(place(array), ItemFlags::TO))));
@@ -66,6 +64,21 @@ fn table(model: &Model) -> impl PartialEq + use<> {
     (model.tables.clone(), model.objects.clone(), model.memory.clone(), model.removed.clone(), model.open.clone())
 }
 
+#[test]
+fn a_trace_with_increments_is_trimmed_where_it_needs_nothing_earlier() {
+    let deeds = Vec::from_iter((0..23).map(|nth| (nth % 7, u64::from(nth % 8), false)));
+    let [(_folder, whole), (_other_folder, trimmed)] = [scratch(), scratch()];
+    write(Script::new(&whole, "", None), &deeds, 50, 4);
+    write(Script::with_limit(&trimmed, "", None, 60_000), &deeds, 50, 4);
+    let (whole, trimmed) = (Trace::open(&whole).unwrap(), Trace::open(&trimmed).unwrap());
+    let (whole, trimmed) = (whole.stream(0).unwrap(), trimmed.stream(0).unwrap());
+    assert!((1..EVENTS - 100).contains(&trimmed.events().start), "{:?}", trimmed.events());
+    assert_eq!(trimmed.events().end, whole.events().end);
+    for event in trimmed.events().step_by(37) {
+        assert!(table(&trimmed.model_at(event).unwrap()) == table(&whole.model_at(event).unwrap()), "at {event}");
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 16, failure_persistence: None, ..ProptestConfig::default() })]
 
@@ -77,7 +90,7 @@ proptest! {
         movements in prop::collection::vec(movement(), 1..16),
     ) {
         let (_folder, path) = scratch();
-        write(&path, &deeds, events_per_chunk, increments);
+        write(Script::new(&path, "", None), &deeds, events_per_chunk, increments);
         let trace = Trace::open(&path).unwrap();
         let (stream, mut cursor, mut seen) = (trace.stream(0).unwrap(), Cursor::default(), Vec::new());
         let last = stream.events().end - 1;

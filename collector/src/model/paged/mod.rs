@@ -4,6 +4,7 @@
 
 use std::cell::Cell;
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// Small enough that making room inside a page costs less than a look-up.
@@ -30,11 +31,13 @@ pub(super) struct Paged<T> {
     len: usize,
     /// The pages that the last two searches found. Programs stay with a few arrays, or go through them in order.
     recent: Cell<[usize; 2]>,
+    /// The same within a page, where a search of a large table would miss the cache at each step.
+    recent_count: Cell<usize>,
 }
 
 impl<T> Default for Paged<T> {
     fn default() -> Self {
-        Self { pages: VecDeque::new(), len: 0, recent: Cell::default() }
+        Self { pages: VecDeque::new(), len: 0, recent: Cell::default(), recent_count: Cell::default() }
     }
 }
 
@@ -64,13 +67,17 @@ impl<T: Keyed> Paged<T> {
     /// The page where `key` belongs, and those of its records whose keys are no greater.
     #[inline]
     fn up_to(&self, key: u64) -> (usize, &[T]) {
-        let nth = match self.pages.len() {
-            0 => return (0, &[]),
-            1 => 0,
-            _ => self.page_of(key),
-        };
+        if self.pages.len() <= 1 {
+            let page = self.pages.front().map_or(&[][..], |(_, page)| page);
+            return (0, &page[..page.partition_point(|record| record.key() <= key)]);
+        }
+        let (nth, recent) = (self.page_of(key), self.recent_count.get());
         let page = &self.pages[nth].1;
-        (nth, &page[..page.partition_point(|record| record.key() <= key)])
+        let is_lower = |index: usize| page.get(index).is_some_and(|record| record.key() <= key);
+        let near = (recent..=recent + 1).find(|&count| (count == 0 || is_lower(count - 1)) && !is_lower(count));
+        let count = near.unwrap_or_else(|| page.partition_point(|record| record.key() <= key));
+        self.recent_count.set(count);
+        (nth, &page[..count])
     }
 
     #[inline]
@@ -160,6 +167,13 @@ impl<T: Keyed> Paged<T> {
             }
             rest.split_off_first()
         })
+    }
+
+    /// How many records have keys in this range. It reads only the pages at the two ends.
+    pub fn count(&self, keys: Range<u64>) -> usize {
+        let below = |key: u64| key.checked_sub(1).map_or((0, &[][..]), |last| self.up_to(last));
+        let ((first, before), (last, within)) = (below(keys.start), below(keys.end.max(keys.start)));
+        self.pages.range(first..last).map(|(_, page)| page.len()).sum::<usize>() + within.len() - before.len()
     }
 
     /// In place of any record with the same key.

@@ -10,6 +10,8 @@ fn assert_same(paged: &Paged<Record>, plain: &BTreeMap<u64, u64>, key: u64) {
     assert_eq!(paged.len(), plain.len());
     assert_eq!(paged.get(key).copied(), plain.get_key_value(&key).map(pair));
     assert!(paged.down_from(key).copied().take(70).eq(plain.range(..=key).rev().map(pair).take(70)));
+    let keys = key.saturating_sub(100)..key;
+    assert_eq!(paged.count(keys.clone()), plain.range(keys).count());
     assert!(paged.up_from(key).copied().take(70).eq(plain.range(key..).map(pair).take(70)));
 }
 
