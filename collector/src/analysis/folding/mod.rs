@@ -20,6 +20,10 @@ use trial::{Trial, Verdict};
 
 /// The images of one trial cost as much as one event for every so many values in the state.
 const VALUES_PER_EVENT: u64 = 32;
+/// The same for each word of an event. A launch with dozens of items costs far more than a usual event.
+const VALUES_PER_WORD: u64 = 3;
+/// Over about so many events their length is averaged.
+const AVERAGED: u64 = 64;
 /// What a trial costs however small the state is, in events.
 const LEAST_COST: u64 = 16;
 /// Each trial in a row that gains nothing doubles the pause before the next, so many times.
@@ -36,6 +40,8 @@ pub struct Folder {
     /// Of the last trial, in events.
     cost: u64,
     failures: u32,
+    /// The words of the last `AVERAGED` events, roughly.
+    recent_words: u64,
     /// The event number before which there is no trial.
     pause: u64,
     /// The event number at which the last fold ended.
@@ -114,6 +120,7 @@ impl Folder {
         }
         self.analysis.feed(Event { time, ..record.event() });
         self.periods.add(record);
+        self.recent_words = self.recent_words - self.recent_words / AVERAGED + record.words().len() as u64;
         match self.trial.as_mut().map(|trial| trial.observe(record, &self.analysis)) {
             None if self.analysis.events() >= self.pause => self.try_loop(),
             None | Some(Verdict::Undecided) => {}
@@ -129,10 +136,11 @@ impl Folder {
     #[inline]
     fn try_loop(&mut self) {
         let Some(guess) = self.periods.confirmed(self.cost.max(LEAST_COST)) else { return };
-        self.cost = self.cost.max(self.analysis.model.image_size() / VALUES_PER_EVENT);
+        let values_per_event = VALUES_PER_EVENT.max(VALUES_PER_WORD * self.recent_words / AVERAGED);
+        self.cost = self.cost.max(self.analysis.model.image_size() / values_per_event);
         if u64::from(guess.run) >= self.cost {
             self.trial = Trial::begin(&self.analysis, guess.period as usize);
-            self.cost = self.trial.as_ref().map_or(self.cost, |trial| trial.image_size() / VALUES_PER_EVENT);
+            self.cost = self.trial.as_ref().map_or(self.cost, |trial| trial.image_size() / values_per_event);
         }
     }
 
