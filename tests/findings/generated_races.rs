@@ -150,14 +150,8 @@ fn run_batch(seeds: std::ops::Range<u64>, toolchain: Toolchain) -> Option<[u64; 
         let Some(&dropped) = needed.get(seed as usize % needed.len().max(1)) else { continue };
         counts[0] += 1;
         if !is_loud(dropped) {
-            // What a deferred task's kernel writes is not always seen, so a race of two such kernels is only a note.
-            let left = [&steps[..dropped], &steps[dropped + 1..]].concat();
-            let is_pair =
-                |&(one, two): &(usize, usize)| [one, two].iter().all(|&it| matches!(left[it].1, Step::Kernel { .. }));
-            let is_known = has_tasks && races(&left, has_tasks).iter().all(is_pair);
-            println!("missed step {dropped} in {place}{}", if is_known { ": two kernels" } else { "" });
-            counts[0] -= u64::from(is_known);
-            counts[1] += u64::from(!is_known);
+            println!("missed step {dropped} in {place}");
+            counts[1] += 1;
         }
     }
     Some(counts)
