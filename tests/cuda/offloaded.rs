@@ -98,6 +98,7 @@ scenarios! {
         halo_exchange: [],
         host_change_overwritten: [],
         written_only_late: [],
+        growing_sections: [],
     }
 }
 

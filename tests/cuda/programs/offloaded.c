@@ -49,6 +49,16 @@ void flag_raised_late(void) {
   }
 }
 
+void growing_sections(void) {
+  for (int n = 30; n < 60; n++) {
+    double *part = malloc(n * sizeof *part);
+#pragma acc serial copyout(part[0:n])
+    for (int i = 0; i < n; i++) part[i] = i;
+    sink = part[n - 1];
+    free(part);
+  }
+}
+
 void change_not_sent(void) {
 #pragma acc enter data copyin(in[0:N])  // change_not_sent: cause
   in[7] = 100;
@@ -286,5 +296,6 @@ int main(int count, char **arguments) {
   SCENARIO(host_change_overwritten);
   SCENARIO(written_only_late);
   SCENARIO(flag_raised_late);
+  SCENARIO(growing_sections);
   return 2;
 }

@@ -4,8 +4,9 @@
 //! fresh block, in the same way whenever a line has the same items.
 
 use alloc::vec::Vec;
+use core::ops::Range;
 
-use support::mix;
+use protocol::event::ItemFlags;
 
 use crate::modes::deep::gpu::{self, Gpu};
 use crate::modes::deep::lifetimes::{self, Open};
@@ -15,20 +16,22 @@ use crate::record::runtime::{self, DeviceMemory, Launch};
 /// How often a packing must have been seen before it is relied on.
 const SIGHTINGS: u32 = 3;
 
+/// The size and the flags of each item, and last the size of the block.
+type Shape = Vec<(u64, ItemFlags)>;
+
 #[derive(Default)]
 pub(super) struct Packing {
-    /// A hash of the sizes and flags of the items, and of the block's size.
-    shape: u64,
+    shape: Shape,
     /// From the start of the block, for each of the kernel's own entries.
     offsets: Vec<u64>,
     sightings: u32,
 }
 
 /// The first block that the launch allocated, and its shape.
-fn block_of(open: &mut Open) -> Option<(core::ops::Range<u64>, u64)> {
+fn block_of(open: &mut Open) -> Option<(Range<u64>, Shape)> {
     let block = open.filled.first()?.clone();
-    let of_item = |hash, item: &protocol::event::Item| mix(mix(hash, item.size), item.flags.bits().into());
-    Some((block.clone(), open.items.iter().fold(block.end - block.start, of_item)))
+    let items = open.items.iter().map(|item| (item.size, item.flags));
+    Some((block.clone(), items.chain([(block.end - block.start, ItemFlags::empty())]).collect()))
 }
 
 impl Packing {
@@ -49,7 +52,7 @@ impl Packing {
         *self = match block.filter(|(block, _)| own.iter().all(|entry| block.contains(&entry.address))) {
             Some((block, shape)) => {
                 let offsets = Vec::from_iter(own.iter().map(|entry| entry.address - block.start));
-                let before = if (shape, &offsets) == (self.shape, &self.offsets) { self.sightings } else { 0 };
+                let before = if shape == self.shape && offsets == self.offsets { self.sightings } else { 0 };
                 Self { shape, offsets, sightings: before + 1 }
             }
             None => Self::default(),
