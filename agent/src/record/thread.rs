@@ -78,7 +78,7 @@ pub(crate) fn current() -> &'static Thread {
 pub(crate) fn local<T: Any + Default>() -> &'static T {
     let mut locals = &current().locals;
     loop {
-        let (kind, value, rest) = locals.0.get().map_or_else(|| locals.add::<T>(), |local| local);
+        let (kind, value, rest) = locals.0.get().map_or_else(|| locals.add::<T>(), Box::as_ref);
         if *kind == TypeId::of::<T>() {
             // SAFETY: that is its type. A downcast would ask again, through a call.
             return unsafe { &*core::ptr::from_ref::<dyn Any>(&**value).cast() };

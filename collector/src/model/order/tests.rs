@@ -81,9 +81,9 @@ fn clocks_agree_with_the_closure_of_random_marks() {
     let (mut program, mut random, rule) = (Program::default(), random_numbers(), Semantics::STREAMS);
     let handle = |nth: usize| if nth == HOST { queue::SYNC } else { 16 + nth as u64 };
     let (mut before, mut marks) = ([[0; STREAMS]; STREAMS + 1], [[0; STREAMS]; STREAMS]);
-    for nth in 0..STREAMS {
+    for (nth, mark) in marks.iter_mut().enumerate() {
         program.relate(Relation::NON_BLOCKING_STREAM, handle(nth), &[]);
-        marks[nth][nth] = program.request(rule, Op::MARK, handle(nth), Some((Role::DATA, nth as u64))).event;
+        mark[nth] = program.request(rule, Op::MARK, handle(nth), Some((Role::DATA, nth as u64))).event;
     }
     let mut previous = 0;
     for step in 0..4000 {
@@ -133,8 +133,8 @@ fn when_a_task_runs_changes_no_verdict() {
             }
             before.push(first);
             clauses.push(if is_on_host { Vec::new() } else { listed.clone() });
-            for task in 0..nth + usize::from(!is_on_host) {
-                let is_ready = ran >> task & 1 == 0 && before[task] & !ran == 0;
+            for (task, needed) in before.iter().enumerate().take(nth + usize::from(!is_on_host)) {
+                let is_ready = ran >> task & 1 == 0 && needed & !ran == 0;
                 if is_ready && (is_on_host && first >> task & 1 == 1 || random(6) == 0) {
                     ran |= 1 << task;
                     next.push(task);

@@ -74,14 +74,14 @@ macro_rules! numbers {
 
             #[inline(always)]
             fn put(&self, row: &mut [u64]) {
-                let put: fn(Self) -> u64 = $put;
-                row[0] = put(*self);
+                const PUT: fn($type) -> u64 = $put;
+                row[0] = PUT(*self);
             }
 
             #[inline(always)]
             fn take(row: &[u64]) -> Self {
-                let take: fn(u64) -> Self = $take;
-                take(row[0])
+                const TAKE: fn(u64) -> $type = $take;
+                TAKE(row[0])
             }
         }
     )*};
