@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use testkit::nvhpc::Release;
-use testkit::{Program, Toolchain, repository};
+use testkit::{Program, Toolchain, cuda, repository};
 
 const NVPTX: [&str; 6] = [
     "-O2",
@@ -22,10 +22,11 @@ const FOR_GPU: [&str; 7] = [
     "large_copies.acc",
     "tiny_launches.cuda",
     "triad.cuda",
-    "tiny_constructs.nvhpc",
+    "tiny_constructs.nvhpc_gpu",
     "solver.f90",
 ];
-const FOR_CPU: [&str; 12] = [
+const FOR_CPU: [&str; 13] = [
+    "tiny_constructs.nvhpc",
     "small_maps.llvm",
     "tiny_kernels.llvm",
     "malloc_free.host",
@@ -69,7 +70,8 @@ impl Folder {
                 "acc" => Program::build("gcc", &source, &[&NVPTX[..], &["-fopenacc"]].concat()),
                 "f90" => Program::build("gfortran", &source, &[&NVPTX[..], &["-fopenacc"]].concat()),
                 "omp" => Program::build("gcc", &source, &[&NVPTX[..], &["-fopenmp"]].concat()),
-                "cuda" => Program::build("nvcc", &source, &["-O2", "-arch=sm_90"]),
+                "cuda" => cuda::nvcc().and_then(|nvcc| Program::build(nvcc, &source, &["-O2", "-arch=sm_90"])),
+                "nvhpc_gpu" => for_real_driver(&source),
                 "nvhpc" => Release::V26_3.build(source, &["-O2"]),
                 "llvm" => Toolchain::Llvm.build(source, &["-O2"]),
                 "cpu" => Toolchain::GccOpenAcc.build(source, &["-O2"]),
@@ -96,4 +98,18 @@ impl Folder {
         let copies = vec![object.binary.to_str().context("the path is not UTF-8")?; 110];
         Ok(Toolchain::Llvm.build(source, &[&["-O2"], &copies[..]].concat()))
     }
+}
+
+/// With NVIDIA's runtime, and whichever driver the machine that runs it has. The tests' builds bring the double.
+fn for_real_driver(source: &Path) -> Option<Program> {
+    let libraries = Release::V26_3.libraries()?;
+    let mut flags = vec![
+        "-O2".into(),
+        cuda::include_flag()?,
+        format!("-I{}", repository().join("tests/nvhpc/programs").display()),
+        format!("-Wl,--no-as-needed,--allow-shlib-undefined,-rpath={}", libraries[0].1.parent()?.display()),
+    ];
+    flags.extend(libraries.iter().map(|(_, file)| file.display().to_string()));
+    flags.extend([cuda::driver_folder()?.join("libcuda.so.1").display().to_string(), "-lm".into()]);
+    Program::build("gcc", source, &Vec::from_iter(flags.iter().map(String::as_str)))
 }

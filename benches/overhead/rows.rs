@@ -48,9 +48,9 @@ impl Table {
 const CALLS: &[Row] = &[
     ("tiny OpenACC kernels", "1.02x", |bench| bench.cost(Way::Sanitizer, &["tiny_kernels.acc", "80000"])),
     ("tiny CUDA launches", "1.08x", |bench| bench.cost(Way::Sanitizer, &["tiny_launches.cuda", "400000"])),
-    ("tiny NVHPC kernels", "1.10x", |bench| bench.cost(Way::Sanitizer, &["tiny_constructs.nvhpc", "140000"])),
+    ("tiny NVHPC kernels", "1.10x", |bench| bench.cost(Way::Sanitizer, &["tiny_constructs.nvhpc_gpu", "140000"])),
     ("tiny queued NVHPC kernels", "1.20x", |bench| {
-        bench.cost(Way::Sanitizer, &["tiny_constructs.nvhpc", "330000", "async"])
+        bench.cost(Way::Sanitizer, &["tiny_constructs.nvhpc_gpu", "330000", "async"])
     }),
     ("miniWeather", "1.02x", |bench| bench.cost(Way::Sanitizer, &["miniweather"])),
     ("small maps and unmaps", "1.3x", |bench| bench.cost(Way::RuntimeLog, &["small_maps.llvm", "400000", "0"])),

@@ -14,7 +14,7 @@ const SCRIPTED: &str = "tests/recording/programs/scripted.c";
 
 /// Loops, each of which has other steps put into a late pass.
 fn scripts() -> impl Strategy<Value = String> {
-    let step = || (prop::sample::select(b"kkkcceexurrwqnpfl".as_slice()), 0..5u8);
+    let step = || (prop::sample::select(b"kkkkkcccceeexxuurrrwqnppfflds".as_slice()), 0..5u8);
     let steps = |most| {
         prop::collection::vec(step(), 1..most).prop_map(|steps: Vec<(u8, u8)>| {
             Vec::from_iter(steps.into_iter().map(|(letter, array)| format!("{}{array}", letter as char)))
@@ -50,7 +50,7 @@ fn events(program: &Program, options: &[&str], script: &str, variable: &str) -> 
 }
 
 fn assert_same_events(program: &Program, options: &[&str]) {
-    let cases = std::env::var("PRESENTABLE_GENERATED").map_or(12, |count| count.parse().unwrap());
+    let cases = std::env::var("PRESENTABLE_GENERATED").map_or(24, |count| count.parse().unwrap());
     let mut runner =
         TestRunner::new(Config { cases, max_shrink_iters: 40, failure_persistence: None, ..Config::default() });
     let compare = |script: String| {
@@ -64,6 +64,10 @@ fn assert_same_events(program: &Program, options: &[&str]) {
         prop_assert_eq!(folded.len(), unfolded.len());
         Ok(())
     };
+    // An array goes to another device, and one comes back shorter.
+    for script in ["d1k1d0e0k0k0k0k0x0d1e0d0k0", "e0k0k0k0k0s0k0"] {
+        compare(script.into()).unwrap();
+    }
     runner.run(&scripts(), compare).unwrap();
 }
 

@@ -3,13 +3,14 @@
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 
-use protocol::event::{Fault, FaultFlags, FaultKind, StackFrame};
+use protocol::event::{Fault, FaultFlags, FaultKind, GapReason, StackFrame};
 
+use super::host::runtime_heap;
 use super::{devices, mode, request, sites};
 use crate::intercept::hooks::Call;
 use crate::intercept::signals::Signal;
 use crate::process::objects::{self, Held};
-use crate::process::{channel, handler};
+use crate::process::{channel, gap, handler};
 
 /// Virtual machines and garbage collectors fault on purpose, without end.
 const MOST_HANDLED_FAULTS: u32 = 16;
@@ -26,6 +27,9 @@ fn ending(call: &Call, code: u32) -> u64 {
     if let Some(open) = request::current().filter(|_| by_runtime()) {
         let kind = FaultKind::RUNTIME_ABORT;
         channel::publish(&Fault { site: open.site, device: open.device, code, kind, ..Fault::default() }, &[]);
+    } else if runtime_heap::is_inside() && by_runtime() {
+        let what = "The runtime stopped in a clause that had been taken for a repeat, and was not checked.";
+        gap(GapReason::CRASHED, None, format_args!("{what} Run again with PRESENTABLE_UNFOLDED=1."));
     }
     call.pass()
 }

@@ -6,8 +6,9 @@
 
 #ifdef NVHPC
 #include "directives.h"
-#define ENTER(a) ENTER_DATA(COPYIN(ARRAY(a, N)))
-#define EXIT(a) EXIT_DATA(COPYOUT(ARRAY(a, N)))
+#define ENTER(a, n) ENTER_DATA(COPYIN(ARRAY(a, n)))
+#define EXIT(a, n) EXIT_DATA(COPYOUT(ARRAY(a, n)))
+#define USE_DEVICE(number) acc_set_device_num(number, NVIDIA)
 #define SEND(a) UPDATE(DEVICE(ARRAY(a, N)))
 #define REGION(a) DATA(COPY(ARRAY(a, N)))
 #define KERNEL(a, n) WRITE(COPY(ARRAY(a, n)))
@@ -16,8 +17,9 @@
 static int async_queue = -2;
 #define SYNC -2
 #define PRAGMA(text) _Pragma(#text)
-#define ENTER(a) PRAGMA(acc enter data copyin(a[0:N]))
-#define EXIT(a) PRAGMA(acc exit data copyout(a[0:N]))
+#define ENTER(a, n) PRAGMA(acc enter data copyin(a[0:n]))
+#define EXIT(a, n) PRAGMA(acc exit data copyout(a[0:n]))
+#define USE_DEVICE(number)
 #define SEND(a) PRAGMA(acc update device(a[0:N]) async(async_queue))
 #define REGION(a) PRAGMA(acc data copy(a[0:N]))
 #define KERNEL(a, n) PRAGMA(acc serial copy(a[0:n]) async(async_queue)) a[0] = 0
@@ -26,7 +28,7 @@ static int async_queue = -2;
 
 enum { N = 16, PAGE = 4096 };
 static long fixed[N], *arrays[5], length = N;
-static int entered[5];
+static int device, entered[2][5];
 
 static void work_on(long *a) { KERNEL(a, length); }
 // Their calls differ in nothing but a return address.
@@ -35,9 +37,9 @@ static void second_caller(long *a) { work_on(a); }
 
 static void enter_local(int leaves) {
   long local[N] = {0}, *a = local;
-  ENTER(a);
+  ENTER(a, N);
   if (leaves) {
-    EXIT(a);
+    EXIT(a, N);
   }
 }
 
@@ -59,23 +61,33 @@ static const char *step(const char *script) {
   case 'k': first_caller(a); break;
   case 'c': second_caller(a); break;
   case 'e': {
-    entered[nth]++;
-    ENTER(a);
+    entered[device][nth]++;
+    ENTER(a, N);
   } break;
   case 'x':
-    if (entered[nth]) {
-      entered[nth]--;
-      EXIT(a);
+    if (entered[device][nth]) {
+      entered[device][nth]--;
+      EXIT(a, N);
     }
     break;
   case 'u':
-    if (entered[nth]) {
+    if (entered[device][nth]) {
       SEND(a);
     }
     break;
   case 'r': {
     REGION(a) { rest = *rest ? step(rest) : rest; }
   } break;
+  case 's':
+    if (entered[device][nth]) {
+      EXIT(a, N / 2);
+      ENTER(a, N / 2);
+    }
+    break;
+  case 'd':
+    device = nth % 2;
+    USE_DEVICE(device);
+    break;
   case 'w': {
     WAIT_FOR_QUEUE;
   } break;

@@ -30,6 +30,12 @@ pub(crate) fn set_boundary(sp: u64) {
     unsafe { (*state()).boundary = sp };
 }
 
+/// Whether the caller's frame is inside a runtime's.
+pub(crate) fn is_inside() -> bool {
+    let here = 0u8;
+    is_runtime_frame(&raw const here as u64)
+}
+
 /// Makes a call into a runtime from `sp`, outside any request.
 #[inline(always)]
 pub(crate) fn inside<T>(sp: u64, call: impl FnOnce() -> T) -> T {

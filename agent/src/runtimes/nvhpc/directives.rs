@@ -37,7 +37,7 @@ fn serve(call: &Call, step: Step) -> u64 {
         drop(table);
         return work_out(call, step, version);
     };
-    let effect = table.foresee(recalled.request().op, recalled.items());
+    let effect = table.foresee(recalled.request(), recalled.items());
     if effect != Effect::OnlyCounts || mode::is_any_on() {
         table.forget_time();
         drop(table);
@@ -94,7 +94,7 @@ fn work_out(call: &Call, step: Step, version: [u64; 2]) -> u64 {
     if !observes_all && clause.is_self_contained() && is_repeatable(request.op, open.items()) {
         repeats::teach(step.cue(call, version), || host::lasting_words(step.axes(call), call.cursor().sp));
     }
-    let effect = version::table().map_or(Effect::Unknown, |mut table| table.foresee(request.op, open.items()));
+    let effect = version::table().map_or(Effect::Unknown, |mut table| table.foresee(&request, open.items()));
     let result = forward(call, effect);
     let data = open.items()[0];
     // The call returns zero unless it found the data, which another thread may just have mapped.
@@ -107,7 +107,7 @@ fn work_out(call: &Call, step: Step, version: [u64; 2]) -> u64 {
     let moves = request.op == Op::EXIT || open.items().iter().any(|item| item.flags.contains(ItemFlags::WAS_ABSENT));
     let observed = if moves || observes_all { runtime.observe(open.items()) } else { Default::default() };
     if effect == Effect::ToBeSeen {
-        version::table().map_or_else(gate::note_change, |mut table| table.see(request.op, open.items(), &observed));
+        version::table().map_or_else(gate::note_change, |mut table| table.see(&request, open.items(), &observed));
     }
     open.close(Outcome::default(), &observed);
     kernels::follow((clause.source, clause.name), &data, call.arg(2), &request);

@@ -7,7 +7,7 @@ use core::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, compiler_fence};
 
 use support::Lock;
-use support::os::this_thread;
+use support::os::{self, this_thread};
 
 use crate::intercept::hooks::Call;
 
@@ -97,7 +97,11 @@ fn join() {
     let sole = SOLE_THREAD.compare_exchange(0, this_thread(), SeqCst, SeqCst).unwrap_or_else(|sole| sole);
     if ![0, this_thread(), SEVERAL].contains(&sole) {
         _ = SOLE_THREAD.compare_exchange(sole, SECOND_JOINS, SeqCst, SeqCst);
-        support::os::sleep_micros(DRAINING_MICROS);
+        // A signal may cut a sleep short.
+        let end = os::now_micros() + u64::from(DRAINING_MICROS);
+        while os::now_micros() < end {
+            os::sleep_micros(DRAINING_MICROS);
+        }
         note_change();
         SOLE_THREAD.store(SEVERAL, SeqCst);
     }
@@ -134,7 +138,7 @@ fn calls_come_to_an_end() -> bool {
         if tries < SPINS {
             core::hint::spin_loop()
         } else {
-            support::os::sleep_micros(NAP_MICROS)
+            os::sleep_micros(NAP_MICROS)
         }
         tries += 1;
     }

@@ -213,7 +213,7 @@ fn add_upload(
     let data = skipped.iter().fold(evidence.data(), |data, clause| data.also(clause));
     let remedy = Remedy::add(Action::UpdateDevice, data, spot);
     let remedy = match has_results {
-        true => remedy.because("narrow it to what the host changed, or it overwrites the device's results"),
+        true => remedy.because("if the device has newer results, send only what the host changed"),
         false => remedy,
     };
     if is_sure && !has_results && !may_be_dropped {
