@@ -8,8 +8,9 @@ use std::rc::{Rc, Weak};
 use protocol::event::Module;
 use rustc_hash::FxHashMap;
 
-use crate::dwarf::DebugInfo;
+use crate::dwarf::{DebugInfo, Identity};
 use crate::elf::{Elf, Symbol, SymbolTable, debug_file};
+use crate::frames::tail_call::Call;
 use crate::system;
 
 type PathAndBuildId = (PathBuf, Vec<u8>);
@@ -24,6 +25,8 @@ pub(crate) struct Binary {
     pub is_system: bool,
     /// The file, or the end of a sentence that says why it is of no use.
     pub file: Result<Elf, String>,
+    /// Of each function that was searched for tail calls. Most stacks share their outer frames.
+    pub calls: RefCell<FxHashMap<Identity, Rc<[Call]>>>,
     folders: Vec<PathBuf>,
     debug_file: OnceCell<Option<Elf>>,
     debug_info: OnceCell<Option<DebugInfo>>,
@@ -42,6 +45,7 @@ impl Binary {
             name: path.file_name().unwrap_or_default().to_string_lossy().into(),
             is_system: system::is_library(path),
             file,
+            calls: RefCell::default(),
             folders: folders.into(),
             debug_file: OnceCell::new(),
             debug_info: OnceCell::new(),

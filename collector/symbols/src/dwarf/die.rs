@@ -4,21 +4,23 @@ use std::rc::Rc;
 
 use gimli::{AttributeValue, DwAt, DwTag, UnitOffset};
 
-use super::Unit;
+use super::unit::{Entry, Unit};
 use crate::elf::Reader;
 
 /// Chains of references are short, unless damage has made one a loop.
 pub(crate) const MOST_HOPS: usize = 16;
 
+pub(crate) type Identity = (*const Unit, UnitOffset);
+
 #[derive(Clone)]
 pub(crate) struct Die {
     pub unit: Rc<Unit>,
-    entry: Rc<gimli::DebuggingInformationEntry<Reader>>,
+    entry: Rc<Entry>,
 }
 
 impl Die {
     pub(crate) fn at(unit: &Rc<Unit>, offset: UnitOffset) -> Option<Self> {
-        Some(Self { unit: unit.clone(), entry: Rc::new(unit.raw.entry(offset).ok()?) })
+        Some(Self { unit: unit.clone(), entry: unit.entry(offset)? })
     }
 
     pub(crate) fn tag(&self) -> DwTag {
@@ -27,6 +29,11 @@ impl Die {
 
     pub(crate) fn offset(&self) -> UnitOffset {
         self.entry.offset()
+    }
+
+    /// Tells it from all other entries of its binary, whose units stay where they are once parsed.
+    pub(crate) fn identity(&self) -> Identity {
+        (Rc::as_ptr(&self.unit), self.offset())
     }
 
     pub(crate) fn children(&self) -> impl Iterator<Item = Self> {
@@ -65,7 +72,7 @@ impl Die {
         if let Some(value) = self.own(name) {
             return Some((self.clone(), value));
         }
-        self.lineage().find_map(|die| die.own(name).map(|value| (die, value)))
+        self.lineage().skip(1).find_map(|die| die.own(name).map(|value| (die, value)))
     }
 
     pub(crate) fn follow(&self, reference: AttributeValue<Reader>) -> Option<Self> {

@@ -14,7 +14,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use addr2line::{LookupContinuation, LookupResult, SplitDwarfLoad};
-pub(crate) use die::{Die, MOST_HOPS};
+pub(crate) use die::{Die, Identity, MOST_HOPS};
 pub(crate) use fingerprint::Fingerprint;
 pub(crate) use globals::Globals;
 pub(crate) use machine::{Machine, Place};

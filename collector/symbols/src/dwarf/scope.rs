@@ -1,6 +1,7 @@
 //! The variables that a name can mean at one instruction.
 
 use gimli::DW_AT_import;
+use rustc_hash::FxHashMap;
 
 use super::{DebugInfo, Die, MOST_HOPS};
 
@@ -16,6 +17,8 @@ pub(crate) struct Declared {
 pub(crate) struct Scope {
     /// Innermost first.
     pub locals: Vec<Declared>,
+    /// The place of each name among them.
+    places: FxHashMap<String, usize>,
     /// The Fortran modules in use here.
     modules: Vec<String>,
     function: Option<Die>,
@@ -26,9 +29,12 @@ impl Scope {
         let mut scope = Self { function: Some(function.clone()), ..Self::default() };
         scope.add_block(function, Some(pc), 0);
         // Static variables, and those that were optimised away, are only in the abstract function.
-        for outer in function.lineage().filter(|die| !die.has(gimli::DW_AT_declaration)) {
-            scope.add_block(&outer, None, 0);
-            for ancestor in outer.ancestors().iter().rev().filter(|_| outer.tag() == gimli::DW_TAG_subprogram) {
+        for (hops, outer) in function.lineage().enumerate().filter(|(_, die)| !die.has(gimli::DW_AT_declaration)) {
+            if hops > 0 {
+                scope.add_block(&outer, None, 0);
+            }
+            let ancestors = if outer.tag() == gimli::DW_TAG_subprogram { outer.ancestors() } else { Vec::new() };
+            for ancestor in ancestors.iter().rev() {
                 match ancestor.tag() {
                     gimli::DW_TAG_module => scope.modules.extend(ancestor.name()),
                     gimli::DW_TAG_subprogram | gimli::DW_TAG_lexical_block => scope.add_block(ancestor, None, 0),
@@ -60,14 +66,15 @@ impl Scope {
                 }
                 _ => continue,
             };
-            if let Some(name) = name.filter(|name| self.locals.iter().all(|known| known.name != *name)) {
+            if let Some(name) = name.filter(|name| !self.places.contains_key(name)) {
+                self.places.insert(name.clone(), self.locals.len());
                 self.locals.push(Declared { name, die, in_frame: pc.is_some() });
             }
         }
     }
 
     pub(crate) fn local(&self, name: &str) -> Option<&Declared> {
-        self.locals.iter().find(|local| local.name == name)
+        self.locals.get(*self.places.get(name)?)
     }
 
     /// None also when several namespaces or modules have the name and nothing tells which is meant.

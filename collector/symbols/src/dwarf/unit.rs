@@ -5,12 +5,14 @@ use std::path::Path;
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
-use gimli::{AttributeValue, DebugInfoOffset, Reader as _, UnitHeader};
+use gimli::{AttributeValue, DebugInfoOffset, Reader as _, UnitHeader, UnitOffset};
 use protocol::catalog::Language;
 use rustc_hash::FxHashMap;
 
 use super::{Die, Globals, tidy_path};
 use crate::elf::Reader;
+
+pub(super) type Entry = gimli::DebuggingInformationEntry<Reader>;
 
 /// One `.debug_info` section: of the binary, of its `dwz` supplement, or of a `.dwo` file.
 pub(crate) struct Units {
@@ -53,6 +55,7 @@ impl Units {
             siblings: Rc::downgrade(self),
             globals: OnceCell::new(),
             language: OnceCell::new(),
+            entries: RefCell::default(),
         });
         self.parsed.borrow_mut().insert(key, unit.clone());
         Some(unit)
@@ -75,11 +78,22 @@ pub(crate) struct Unit {
     pub siblings: Weak<Units>,
     globals: OnceCell<Globals>,
     language: OnceCell<Option<Language>>,
+    /// Those that were asked for by offset: types and origins, which many others refer to.
+    entries: RefCell<FxHashMap<UnitOffset, Rc<Entry>>>,
 }
 
 impl Unit {
     pub(crate) fn view(&self) -> gimli::UnitRef<'_, Reader> {
         self.raw.unit_ref(&self.dwarf)
+    }
+
+    pub(super) fn entry(&self, offset: UnitOffset) -> Option<Rc<Entry>> {
+        if let Some(entry) = self.entries.borrow().get(&offset) {
+            return Some(entry.clone());
+        }
+        let entry = Rc::new(self.raw.entry(offset).ok()?);
+        self.entries.borrow_mut().insert(offset, entry.clone());
+        Some(entry)
     }
 
     pub(crate) fn root(self: &Rc<Self>) -> Option<Die> {

@@ -1,5 +1,7 @@
 //! Puts back the frames of functions that left by a jump, as `free(p)` at the end of one does.
 
+use std::rc::Rc;
+
 use gimli::{DW_AT_GNU_tail_call, DW_AT_abstract_origin, DW_AT_call_origin, DW_AT_call_pc, DW_AT_call_return_pc};
 
 use crate::binary::Binary;
@@ -7,7 +9,7 @@ use crate::dwarf::{Die, MOST_HOPS};
 
 const LONGEST_CHAIN: usize = 4;
 
-struct Call {
+pub(crate) struct Call {
     /// An address inside the instruction.
     pc: u64,
     callee: Option<String>,
@@ -17,7 +19,7 @@ struct Call {
 /// The jumps between the call at `pc` and a routine that `is_target` accepts, innermost first. Empty
 /// when there were none, or when more than one way leads there.
 pub(super) fn jumps(binary: &Binary, pc: u64, is_target: &dyn Fn(&str) -> bool) -> Vec<u64> {
-    let callee = calls_around(binary, pc).into_iter().find(|call| call.pc == pc).and_then(|call| call.callee);
+    let callee = calls_around(binary, pc).iter().find(|call| call.pc == pc).and_then(|call| call.callee.clone());
     let mut ways = callee
         .filter(|callee| !is_target(callee))
         .map(|callee| ways_from(binary, &callee, is_target, LONGEST_CHAIN))
@@ -30,10 +32,10 @@ pub(super) fn jumps(binary: &Binary, pc: u64, is_target: &dyn Fn(&str) -> bool) 
 fn ways_from(binary: &Binary, function: &str, is_target: &dyn Fn(&str) -> bool, depth: usize) -> Vec<Vec<u64>> {
     let Some(start) = binary.symbols().address_of(function).filter(|_| depth > 0) else { return Vec::new() };
     let mut ways = Vec::new();
-    for call in calls_around(binary, start).into_iter().filter(|call| call.is_jump) {
-        match call.callee {
-            Some(callee) if is_target(&callee) => ways.push(vec![call.pc]),
-            Some(callee) => ways.extend(ways_from(binary, &callee, is_target, depth - 1).into_iter().map(|mut way| {
+    for call in calls_around(binary, start).iter().filter(|call| call.is_jump) {
+        match &call.callee {
+            Some(callee) if is_target(callee) => ways.push(vec![call.pc]),
+            Some(callee) => ways.extend(ways_from(binary, callee, is_target, depth - 1).into_iter().map(|mut way| {
                 way.push(call.pc);
                 way
             })),
@@ -44,12 +46,15 @@ fn ways_from(binary: &Binary, function: &str, is_target: &dyn Fn(&str) -> bool, 
 }
 
 /// Every call of the function that holds `pc`.
-fn calls_around(binary: &Binary, pc: u64) -> Vec<Call> {
-    let mut calls = Vec::new();
-    if let Some(function) = binary.debug_info().and_then(|debug| debug.positions(pc).pop()?.function) {
+fn calls_around(binary: &Binary, pc: u64) -> Rc<[Call]> {
+    let function = binary.debug_info().and_then(|debug| debug.positions(pc).pop()?.function);
+    let Some(function) = function else { return Rc::default() };
+    let read = || {
+        let mut calls = Vec::new();
         collect(binary, &function, 0, &mut calls);
-    }
-    calls
+        calls.into()
+    };
+    binary.calls.borrow_mut().entry(function.identity()).or_insert_with(read).clone()
 }
 
 fn collect(binary: &Binary, scope: &Die, depth: usize, calls: &mut Vec<Call>) {

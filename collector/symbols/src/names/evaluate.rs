@@ -1,8 +1,11 @@
 //! Evaluates a source expression in one frame. The type is often known where the address is not.
 
+use std::cell::RefCell;
+
 use gimli::{DW_AT_byte_stride, DW_AT_count, DW_AT_data_location, DW_AT_lower_bound, DW_AT_upper_bound};
 use protocol::catalog::Language;
 use protocol::event::Sections;
+use rustc_hash::FxHashMap;
 
 use super::region;
 use crate::binary::{AddressSpace, Loaded};
@@ -41,6 +44,8 @@ pub(crate) struct Evaluator<'a> {
     module: Option<Loaded>,
     /// The variables whose addresses the launch itself tells.
     pub(super) passed: Vec<(String, Object)>,
+    /// Each item of a site asks for the same names.
+    known: RefCell<FxHashMap<String, Option<Object>>>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -55,6 +60,7 @@ impl<'a> Evaluator<'a> {
             space,
             is_fortran,
             module,
+            known: RefCell::default(),
         }
     }
 
@@ -69,6 +75,15 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn variable(&self, name: &str) -> Option<Object> {
+        if let Some(object) = self.known.borrow().get(name) {
+            return object.clone();
+        }
+        let object = self.look_up(name);
+        self.known.borrow_mut().insert(name.into(), object.clone());
+        object
+    }
+
+    fn look_up(&self, name: &str) -> Option<Object> {
         if let Some((_, object)) = self.passed.iter().find(|(passed, _)| passed == name) {
             return Some(self.seen_through(object.clone()));
         }

@@ -18,7 +18,7 @@ mod routines;
 mod search;
 mod shapes;
 
-use std::cell::LazyCell;
+use std::cell::{LazyCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use clauses::Fit;
@@ -91,7 +91,13 @@ impl<'a> Namer<'a> {
         let used: BTreeSet<_> = body.iter().flat_map(|body| tokens(body)).filter(|token| is_name(token)).collect();
         let used = Vec::from_iter(used);
         let search = LazyCell::new(|| Search::new(&self.evaluator, &mentioned, &used));
-        let storage = overrun::Storage { space: self.evaluator.space, sections: self.sections, activations, mentions };
+        let storage = overrun::Storage {
+            space: self.evaluator.space,
+            sections: self.sections,
+            activations,
+            mentions,
+            frames: RefCell::default(),
+        };
 
         let (mut variables, mut clauses) = (BTreeMap::new(), BTreeSet::new());
         for (index, group) in self.groups.iter().enumerate() {

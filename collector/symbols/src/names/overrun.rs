@@ -1,10 +1,12 @@
 //! Finds items that run past the end of a static or stack variable. That is reported as an error, so
 //! every doubt counts against it.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use protocol::catalog::Overrun;
 use protocol::event::{ItemFlags, Role, Sections};
+use rustc_hash::FxHashMap;
 
 use super::Evaluator;
 use super::group::Group;
@@ -18,6 +20,8 @@ pub(super) struct Storage<'a> {
     pub activations: &'a [Activation],
     /// Whether the statement that a frame is at has this name in it.
     pub mentions: &'a dyn Fn(&Activation, &str) -> bool,
+    /// The variables of each frame that an item lies in, by its depth. A kernel may have dozens of items there.
+    pub frames: RefCell<FxHashMap<usize, Vec<StackVariable>>>,
 }
 
 impl Storage<'_> {
@@ -37,7 +41,8 @@ impl Storage<'_> {
     fn left_on_stack(&self, address: u64, requested: u64) -> Option<u64> {
         let frames = self.sections.frames();
         let depth = frames.iter().position(|frame| (frame.sp..frame.cfa).contains(&address))?;
-        let variables = self.variables_of_frame(depth);
+        let mut known = self.frames.borrow_mut();
+        let variables = &*known.entry(depth).or_insert_with(|| self.variables_of_frame(depth));
         let holders = || variables.iter().filter(|variable| variable.bytes.contains(&address));
         let starts_above = variables.iter().map(|variable| variable.bytes.start).filter(|&start| start > address);
         let room = starts_above.chain([frames[depth].cfa]).min()? - address;
@@ -71,7 +76,7 @@ impl Storage<'_> {
     }
 }
 
-struct StackVariable {
+pub(super) struct StackVariable {
     bytes: Range<u64>,
     has_sure_size: bool,
     /// gfortran's array temporaries may take the slot of a variable that is dead.
