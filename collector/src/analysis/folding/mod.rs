@@ -175,8 +175,9 @@ impl Folder {
         let (length, lead) = (now - fold.start, fold.start - std::mem::replace(&mut self.unfolded_since, now));
         self.folded += length;
         if now == fold.end {
-            // It stopped after whole passes, so what was guessed of the loop still holds.
-            return self.pause = now + fold.pattern.period as u64;
+            // It stopped after whole passes, so what was guessed of the loop still holds. The next pass takes a
+            // sample, and a count that it leaves at a power of two would fail a trial of the pass after it.
+            return self.pause = now + 2 * fold.pattern.period as u64;
         }
         if length >= self.cost {
             self.failures = 0;

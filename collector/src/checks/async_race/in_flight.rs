@@ -113,13 +113,26 @@ impl InFlight {
         });
     }
 
+    /// Each key that it meets tells where to search next, so a space with few sizes takes few searches.
     fn spans(&self, space: Space, span: (u64, u64)) -> impl Iterator<Item = (&Key, &Vec<Use>)> {
-        let sizes = std::iter::successors(Some(self.sizes), |rest| Some(rest & rest.wrapping_sub(1)));
-        let near = sizes.take_while(|&rest| rest != 0).map(u64::trailing_zeros).flat_map(move |bits| {
-            let lowest = span.0.saturating_sub(2u64.saturating_pow(bits + 1));
-            self.uses.range((space, bits, lowest, 0)..(space, bits, span.end(), 0))
-        });
-        near.filter(move |(key, _)| (key.2, key.3).overlaps(&span))
+        let lowest = move |bits: u32| span.0.saturating_sub(2u64.saturating_pow(bits.saturating_add(1)));
+        let from = move |bits: u32| {
+            let bits = bits + self.sizes.checked_shr(bits).filter(|&rest| rest != 0)?.trailing_zeros();
+            Some(self.uses.range((space, bits, lowest(bits), 0)..))
+        };
+        let mut rest = from(0);
+        std::iter::from_fn(move || {
+            loop {
+                let found @ (&(_, bits, start, size), _) = rest.as_mut()?.next().filter(|(key, _)| key.0 == space)?;
+                if start < lowest(bits) {
+                    rest = from(bits);
+                } else if start >= span.end() {
+                    rest = from(bits.saturating_add(1));
+                } else if (start, size).overlaps(&span) {
+                    return Some(found);
+                }
+            }
+        })
     }
 
     pub fn overlapping(&self, used: &Use) -> impl Iterator<Item = &Use> {

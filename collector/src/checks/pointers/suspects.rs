@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use protocol::event::{DeviceFlags, Item, ItemFlags, Role, Storage};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::running::Launch;
@@ -124,8 +124,8 @@ fn walk(
     mut budget: usize,
     mut visit: impl FnMut(Holder),
 ) -> Vec<Suspect> {
+    let mut visited = FxHashSet::with_capacity_and_hasher(roots.len(), FxBuildHasher);
     let mut waiting = VecDeque::from(roots);
-    let mut visited = FxHashSet::default();
     let mut suspects = Vec::new();
     while let Some(holder) = waiting.pop_front() {
         if !visited.insert((matches!(holder, Holder::Entry(_)), holder.shadowed())) {
