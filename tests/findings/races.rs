@@ -59,7 +59,7 @@ fn openacc_queues() {
     queues.races("by_address", "`#pragma acc wait(1)`");
     queues.races("freed_while_fetched", "`#pragma acc wait(1)`");
     let run = queues.races("waited_too_soon", "`#pragma acc wait(1)`");
-    assert!(run.stderr.contains("the last wait that ordered them"), "{run}");
+    assert!(run.stderr.contains("they were last in order here"), "{run}");
     ["double_buffered", "two_readers", "disjoint_halves"].iter().for_each(|name| queues.is_quiet(&[name], 0));
     ["halo_beside_interior", "written_in_a_routine"].iter().for_each(|name| queues.is_quiet(&[name], 1));
 }
@@ -108,6 +108,57 @@ fn deep_sees_what_kernels_read_of_other_queues_writes() {
 fn a_frame_that_is_used_again_is_no_write_to_the_scalars_that_it_held() {
     let Some(program) = Toolchain::GccOpenAcc.build(format!("{FOLDER}/queues.c"), &["-O0"]) else { return };
     Scenarios { program, options: &["--simulate", "--deep"] }.run(&["scalars_of_returned_calls"]).assert_clean();
+}
+
+fn has_gap(run: &Run, reason: &str) -> bool {
+    run.report["gaps"].as_array().is_some_and(|gaps| gaps.iter().any(|gap| gap["reason"] == reason))
+}
+
+fn has_words(run: &Run, words: &str) -> bool {
+    run.findings().iter().any(|finding| finding.to_string().contains(words))
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn the_compilers_store_of_a_scalar_is_no_write_of_the_programs() {
+    let Some(program) = Toolchain::GccOpenAcc.build(format!("{FOLDER}/queues.c"), &["-O2"]) else { return };
+    let run = Scenarios { program, options: &["--simulate", "--deep"] }.run(&["offset_in_a_region"]);
+    run.assert_clean();
+    // A GCC that passes it by value leaves nothing to say.
+    assert!(!has_words(&run, "async-race") || has_words(&run, "`firstprivate(offset)`"), "{run}");
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_launch_that_is_not_compared_is_judged_by_earlier_ones_or_is_a_gap() {
+    let Some(program) = Toolchain::GccOpenAcc.build(format!("{FOLDER}/queues.c"), &["-O1"]) else { return };
+    let deep = Scenarios { program, options: &["--simulate", "--deep"] };
+    for (name, count) in [("late_diagnosis", 5), ("skipped_once", 1)] {
+        let run = deep.races(name, "`#pragma acc wait(1) async(2)`");
+        assert!(has_words(&run, "probably writes") && run.only("async-race")["count"] == count, "{run}");
+    }
+    for (name, is_open) in [("steady_range", false), ("shrinking_range", true), ("range_changes_late", true)] {
+        let run = deep.run(&[name]);
+        assert!(run.loud().is_empty(), "{name}: {run}");
+        assert_eq!([has_gap(&run, "kernel-accesses"), has_words(&run, "was not compared")], [is_open; 2], "{run}");
+    }
+}
+
+#[test]
+fn each_missing_wait_is_one_finding() {
+    let Some(program) = Toolchain::GccOpenAcc.build(format!("{FOLDER}/queues.c"), &["-O1"]) else { return };
+    let queues = Scenarios::simulated(program);
+    let run = queues.run(&["two_waits_missing"]);
+    assert_eq!(run.loud().iter().filter(|finding| finding["kind"] == "async-race").count(), 2, "{run}");
+    queues.races("second_reader_comes_late", "`wait(queue)` is narrower");
+}
+
+#[test]
+fn a_use_that_meets_too_many_others_is_a_gap() {
+    let Some(program) = Toolchain::GccOpenAcc.build(format!("{FOLDER}/queues.c"), &["-O1"]) else { return };
+    let queues = Scenarios::simulated(program);
+    assert!(has_gap(&queues.run(&["many_pieces"]), "limit"));
+    assert!(!has_gap(&queues.run(&["many_pieces", "mended"]), "limit"));
 }
 
 #[test]
@@ -182,7 +233,7 @@ fn with_mpi(compiler: &str, source: &str, flags: &[&str]) -> impl Iterator<Item 
 #[test]
 fn mpi_from_c() {
     for messages in with_mpi("mpicc", "messages.c", &[]) {
-        for name in ["sent_before_fetched", "sent_before_packed", "reduced_before_fetched"] {
+        for name in ["sent_before_fetched", "sent_before_packed", "reduced_before_fetched", "two_sends"] {
             messages.races(name, "`#pragma acc wait(1)`");
         }
         for name in ["uploaded_before_received", "restarted", "one_of_two"] {

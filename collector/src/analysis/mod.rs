@@ -113,6 +113,7 @@ impl Analysis {
         self.add_latent(&mut report.findings, catalog);
         gaps::coverage::add(&mut report, &self.inherited, &wording);
         gaps::unordered::add_limit(&mut report, &self.checks, &wording);
+        gaps::unordered::add_uncompared(&mut report, &self.checks, &wording);
         gaps::unordered::add_hidden_tasks(&mut report, &wording);
         self.faults.add_gap(&mut report, &wording);
         report.notices = notices::all(&wording);

@@ -43,13 +43,19 @@ impl<K: Hash + Ord, E> Tally<K, E> {
     /// Keeps the first evidence of the worst severity, so `evidence` may be slow.
     #[inline]
     pub fn add(&mut self, model: &Model, key: K, severity: Severity, evidence: impl FnOnce() -> E) {
+        self.add_times(model.weight(), key, severity, evidence);
+    }
+
+    /// As [`Self::add`]. Zero times is for more evidence of an occurrence that has been counted.
+    #[inline]
+    pub fn add_times(&mut self, times: u64, key: K, severity: Severity, evidence: impl FnOnce() -> E) {
         if let Some(seen) = self.0.get_mut(&key) {
-            seen.count = seen.count.saturating_add(model.weight());
+            seen.count = seen.count.saturating_add(times);
             if severity < seen.severity {
                 (seen.severity, seen.evidence) = (severity, evidence());
             }
         } else if self.0.len() < Self::room_for(severity) {
-            self.0.insert(key, Seen { evidence: evidence(), severity, count: model.weight(), fatal: false });
+            self.0.insert(key, Seen { evidence: evidence(), severity, count: times.max(1), fatal: false });
         }
     }
 

@@ -258,7 +258,11 @@ pub fn describe(model: &Model, catalog: &Catalog, event: &Event) -> Description 
         }
         (Payload::Touch(touch, _), _) => {
             effects.push(format!("{} at {:#x}", bytes(touch.size), touch.address));
-            if touch.flags.contains(TouchFlags::KERNEL) {
+            if touch.flags.contains(TouchFlags::UNCOMPARED) {
+                "a kernel's data, not compared".into()
+            } else if touch.flags.contains(TouchFlags::PROBABLE) {
+                "probably written by a kernel".into()
+            } else if touch.flags.contains(TouchFlags::KERNEL) {
                 "written by a kernel".into()
             } else {
                 site = touch.site;

@@ -41,6 +41,10 @@ flags! {
         const KERNEL = 1 << 1;
         /// Only some of these bytes were touched, the first and the last among them.
         const SCATTERED = 1 << 2;
+        /// Earlier launches of the kernel wrote these bytes. Of this one, only their ends were seen to change.
+        const PROBABLE = 1 << 3;
+        /// No access: what this launch did to the data of `item` is not known.
+        const UNCOMPARED = 1 << 4;
     }
 }
 

@@ -10,7 +10,10 @@ use crate::process::channel;
 
 /// This many runs at each end of an item are told exactly, and those between them as one scattered write.
 const RUNS_AT_AN_END: usize = 8;
-const WORD: usize = 4;
+pub(super) const WORD: usize = 4;
+
+/// Device addresses that changed, and whether only some of them did.
+pub(super) type Run = (Range<u64>, TouchFlags);
 
 /// Data as it was before a kernel.
 pub(super) struct Snapshot {
@@ -25,20 +28,21 @@ pub(super) struct Snapshot {
 impl Snapshot {
     /// Returns the device addresses from the first changed byte to the last.
     pub(super) fn publish_changes(&self, now: &[u8]) -> Option<Range<u64>> {
-        let runs = self.publish_runs(now);
-        Some(runs.first()?.start..runs.last()?.end)
+        let runs = self.runs(now);
+        let exact = self.publish_writes(&runs, TouchFlags::empty());
+        Some(exact.first()?.start..exact.last()?.end)
+    }
+
+    pub(super) fn runs(&self, now: &[u8]) -> Vec<Run> {
+        let runs = if self.bytes == now { Vec::new() } else { changes(&self.bytes, now) };
+        let place = |offset: usize| self.device.start + offset as u64;
+        runs.into_iter().map(|(run, flags)| (place(run.start)..place(run.end), flags)).collect()
     }
 
     /// Returns the device addresses of the runs that were told exactly, in order.
-    pub(super) fn publish_runs(&self, now: &[u8]) -> Vec<Range<u64>> {
-        let runs = if self.bytes == now { Vec::new() } else { changes(&self.bytes, now) };
-        let mut exact = Vec::new();
-        for (run, flags) in runs {
-            let run = self.device.start + run.start as u64..self.device.start + run.end as u64;
-            self.publish(run.clone(), flags | TouchFlags::WRITE);
-            exact.extend(Some(run).filter(|_| !flags.contains(TouchFlags::SCATTERED)));
-        }
-        exact
+    pub(super) fn publish_writes(&self, runs: &[Run], more: TouchFlags) -> Vec<Range<u64>> {
+        runs.iter().for_each(|(run, flags)| self.publish(run.clone(), *flags | more | TouchFlags::WRITE));
+        runs.iter().filter(|(_, flags)| !flags.contains(TouchFlags::SCATTERED)).map(|(run, _)| run.clone()).collect()
     }
 
     /// Tells of the kernel's access to some of its device addresses.

@@ -45,6 +45,15 @@ pub(in crate::analysis) fn add_hidden_tasks(report: &mut Report, wording: &Wordi
     }
 }
 
+pub(in crate::analysis) fn add_uncompared(report: &mut Report, checks: &Checks, wording: &Wording) {
+    if let Some(origin) = checks.first_uncompared_launch(wording) {
+        let message = "A launch of this kernel shares data with work that nothing orders, and was not compared, so a \
+                       race between them may have been missed. `--notes` shows the pair. A kernel's first 16 launches \
+                       are compared, up to 64 MiB each.";
+        report.gaps.push(Gap { at: wording.place(&origin), ..Gap::new(GapReason::KERNEL_ACCESSES.name(), message) });
+    }
+}
+
 pub(in crate::analysis) fn add_limit(report: &mut Report, checks: &Checks, wording: &Wording) {
     let places = [wording.model.order.first_overflow(), checks.first_dropped_use()];
     if let Some(origin) = places.into_iter().flatten().min_by_key(|origin| origin.event) {

@@ -6,8 +6,9 @@ use protocol::runtime::Semantics;
 
 use super::Race;
 use super::groups::{Group, Judged};
-use super::usage::{Use, Work};
+use super::usage::{Basis, Use, Work};
 use super::verdict::{self, Doubt};
+use crate::checks::wording::after_word;
 use crate::checks::{Draft, Remedy, Wording};
 use crate::model::{Direction, Origin, Span};
 
@@ -60,6 +61,7 @@ fn noun(used: &Use) -> &'static str {
 
 fn participle(used: &Use) -> &'static str {
     match used.work {
+        Work::Kernel if used.basis == Basis::Habit => "probably written by a kernel",
         Work::Kernel if used.writes => "written by a kernel",
         Work::Kernel if used.is_seen_read() => "read by a kernel",
         Work::Kernel => "used by a kernel",
@@ -85,7 +87,11 @@ pub(super) fn word(wording: &Wording, group: &Group) -> Draft {
         Some(used.origin).filter(|origin| origin.op == Op::KERNEL || origin.api.has_table() && origin.op != Op::COPY)
     };
     let messages = [later, earlier].map(|used| (used.work == Work::Message).then_some(used.origin));
-    let clauses = Vec::from_iter([named(later), named(earlier), later.holder].into_iter().chain(messages).flatten());
+    // A pointer inside an argument has the name of the whole argument, which says less than that of its allocation.
+    let [own, members] = [false, true].map(|wanted| {
+        [later, earlier].map(|used| named(used).filter(|_| (used.work == Work::Kernel && used.is_member) == wanted))
+    });
+    let clauses = Vec::from_iter(own.into_iter().chain([later.holder]).chain(members).chain(messages).flatten());
     let name = clauses.iter().find_map(|clause| wording.name(clause)).map_or("data".into(), |name| format!("`{name}`"));
 
     let (what, on) = (noun(earlier), On::of(earlier).words());
@@ -107,7 +113,7 @@ pub(super) fn word(wording: &Wording, group: &Group) -> Draft {
         finding.subject(holder);
     }
     if let Some(wait) = last_wait {
-        finding.context(wait, format!("the last wait that ordered them covers only the work before the {what}"));
+        finding.context(wait, format!("they were last in order here, which covers only the work before the {what}"));
     }
     let start = match On::of(earlier) {
         On::Message => format!("this {what} has the buffer until it is completed"),
@@ -130,11 +136,33 @@ pub(super) fn word(wording: &Wording, group: &Group) -> Draft {
         doubt.inspect(|&doubt| _ = finding.note(excuse(doubt)));
         return finding.finish();
     }
+    if doubt.is_some() && verdict::is_compilers_store(wording, earlier, later) {
+        finding.note("the compiler passes this scalar through memory that every launch shares, which the source does not ask for");
+        if let Some(name) = wording.name(&earlier.origin) {
+            let line = wording.line(&earlier.origin, &later.origin);
+            finding.fix(format!("add `firstprivate({name})` to the directive of {line}"));
+        }
+        return finding.finish();
+    }
     finding.fix(wait_in_words(wording, race, group.is_mutual));
     if group.is_mutual {
         finding.note("other queues fail to wait for each other at the same point, so it takes a wait for all of them");
     } else if let Some(order) = order_on_device(wording, race) {
         finding.note(format!("to order them without holding up the host, {order}"));
+    }
+    if let Some(queue) = variable_queue(wording, earlier).filter(|_| !group.is_mutual) {
+        let line = wording.line(&earlier.origin, &later.origin);
+        finding.note(format!(
+            "`wait({queue})` is narrower than a wait for all, if `{queue}` has the value that it had at {line}"
+        ));
+    }
+    let habit = race.with(Basis::Habit);
+    if let Some(kernel) = habit {
+        let line = wording.line(&kernel.origin, &later.origin);
+        finding.note(format!(
+            "the kernel of {line} probably writes these bytes: its earlier launches did, and this one, which was not \
+             compared in full, changed the first and the last of them"
+        ));
     }
     if let Some(Race { later: sooner, .. }) = group.sooner {
         let (line, name) = (wording.line(&sooner.origin, &later.origin), wording.called(&sooner.origin, "data"));
@@ -146,7 +174,7 @@ pub(super) fn word(wording: &Wording, group: &Group) -> Draft {
         false => waits.map(|race| Remedy::wait(&race.earlier.origin, &race.later.origin)).reduce(Remedy::and),
     };
     match remedy.filter(|_| earlier.work != Work::Message) {
-        Some(remedy) if doubt.is_none() => _ = finding.sure(remedy),
+        Some(remedy) if doubt.is_none() && habit.is_none() => _ = finding.sure(remedy),
         Some(remedy) => _ = finding.guess(remedy),
         None => {}
     }
@@ -159,9 +187,13 @@ pub(super) fn word(wording: &Wording, group: &Group) -> Draft {
         if doubt == Doubt::UnreadLine || doubt == Doubt::Atomic && lacks_source {
             finding.note("the source would tell: build with `-g`, and keep it in place and unchanged during the run");
         }
+        if let Some(kernel) = group.uncompared {
+            let line = wording.line(&kernel.origin, &later.origin);
+            finding.note(format!("`--deep` did not settle it, since a launch of {line} was not compared"));
+        }
         let is_sought = |used: &&Use| used.work == Work::Kernel && verdict::writes(wording, used) != Some(false);
         let kernel = [earlier, later].into_iter().find(is_sought);
-        let (flags, is_open) = (wording.model.process.flags, matches!(doubt, Doubt::Write | Doubt::Extent));
+        let (flags, is_open) = (wording.model.process.flags, doubt.is_of_bytes());
         let options = match kernel.filter(|_| is_open) {
             Some(_) if !flags.intersects(ProcessFlags::DEEP | ProcessFlags::SIMULATED) => Some("--deep"),
             // The simulator compares whole arrays, and at more launches.
@@ -181,11 +213,25 @@ pub(super) fn word(wording: &Wording, group: &Group) -> Draft {
 fn contested(wording: &Wording, Race { earlier, later, .. }: &Race) -> Option<(String, String)> {
     let start = earlier.span.start().max(later.span.start());
     let both = (start, earlier.span.end().min(later.span.end()).checked_sub(start)?);
-    let is_exact = |used: &Use| used.hull.is_none();
+    let is_exact = |used: &Use| used.hull.is_none() && used.basis == Basis::Direct;
     let named = [later, earlier].into_iter().filter(|used| used.origin.api.has_table() && used.origin.op != Op::COPY);
     let mut arrays = named.filter_map(|used| wording.array(&used.origin, &used.span));
     let array = arrays.find(|array| !array.is_assumed && !array.axes.is_empty())?;
     array.element(start).zip(array.section(&both)).filter(|_| is_exact(earlier) && is_exact(later))
+}
+
+/// The argument of the directive's `async`, unless it is a number.
+fn variable_queue(wording: &Wording, used: &Use) -> Option<String> {
+    let statement = &wording.site(used.origin.site).filter(|_| matches!(On::of(used), On::Queue(Some(_))))?.statement;
+    let mut clauses = statement.iter().flat_map(|line| after_word(line, "async"));
+    let rest = clauses.find_map(|after| after.trim_start().strip_prefix('('))?;
+    let mut depth = 1;
+    let end = rest.find(|character| {
+        depth += i32::from(character == '(') - i32::from(character == ')');
+        depth == 0
+    })?;
+    let queue = rest[..end].trim();
+    queue.contains(char::is_alphabetic).then(|| queue.into())
 }
 
 fn excuse(doubt: Doubt) -> &'static str {

@@ -4,10 +4,11 @@
 use std::cmp::Reverse;
 use std::mem::replace;
 
-use rustc_hash::FxHashSet;
+use protocol::runtime::Semantics;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Race;
-use super::usage::Work;
+use super::usage::{Basis, Use, Work};
 use super::verdict::{self, Doubt};
 use crate::checks::Wording;
 use crate::model::Origin;
@@ -31,6 +32,8 @@ pub(super) struct Group<'a> {
     pub is_mutual: bool,
     /// A use on the way there that may need the wait already.
     pub sooner: Option<&'a Race>,
+    /// A launch of one of the two that `--deep` did not compare.
+    pub uncompared: Option<&'a Use>,
 }
 
 pub(super) fn of<'a>(wording: &Wording, mut all: Vec<Judged<'a>>) -> Vec<Group<'a>> {
@@ -42,6 +45,14 @@ pub(super) fn of<'a>(wording: &Wording, mut all: Vec<Judged<'a>>) -> Vec<Group<'
     let certain = Vec::from_iter(all.iter().take_while(|it| it.doubt.is_none()).map(|it| it.race));
     let line = |origin: &Origin| wording.place(origin).and_then(|place| place.file.zip(place.line));
     let (mut causes, mut places, mut lines) = (FxHashSet::default(), FxHashSet::default(), FxHashSet::default());
+    // Those whose wait goes right after them, and so before all that follows.
+    let mut closed = FxHashSet::default();
+    let mut uncompared = FxHashMap::default();
+    for it in all.iter().filter(|it| it.doubt.is_some_and(Doubt::is_of_bytes)) {
+        if let Some(launch) = it.race.with(Basis::Uncompared) {
+            uncompared.entry(it.race.sites()).or_insert(launch);
+        }
+    }
     let (mut groups, mut blames_compiler) = (Vec::new(), false);
     for &first in &all {
         let Race { earlier, later, .. } = first.race;
@@ -52,16 +63,26 @@ pub(super) fn of<'a>(wording: &Wording, mut all: Vec<Judged<'a>>) -> Vec<Group<'
         let (cause, place) = (earlier.origin.site, later.origin.site);
         let is_reverse = causes.contains(&place) && places.contains(&cause);
         let is_told = !lines.is_empty() && line(&earlier.origin).is_some_and(|it| lines.contains(&it));
-        if !(causes.insert(cause) & places.insert(place)) || is_reverse || is_told {
+        // The same work can lack a second wait, on a path that passes none of those that were told.
+        let is_passed = first.race.passed.as_ref().is_none_or(|sites| sites.iter().any(|site| places.contains(site)));
+        let is_apart = first.doubt.is_none()
+            && !is_passed
+            && !closed.contains(&cause)
+            && !earlier.origin.api.follows(Semantics::STREAMS);
+        let (is_new_cause, is_new_place) = (causes.insert(cause), places.insert(place));
+        if !(is_new_place && (is_new_cause || is_apart)) || is_reverse || is_told {
             continue;
         }
+        closed.extend(wording.same_line(&earlier.origin, &later.origin).then_some(cause));
         let is_sure = first.doubt.is_none() && earlier.work != Work::Message;
         let across =
             Vec::from_iter(certain.iter().copied().filter(|race| is_sure && spans(race, later.position.event)));
         let is_mutual = later.position.lane.is_some()
             && across.iter().any(|race| race.later.position.lane == earlier.position.lane);
         for race in across {
-            let is_held_up = later.position.lane.is_none() || race.later.position.lane == later.position.lane;
+            // A message has a lane of its own, but the wait before it is the host's.
+            let holds_up_host = later.position.lane.is_none() || later.work == Work::Message;
+            let is_held_up = holds_up_host || race.later.position.lane == later.position.lane;
             if is_mutual || is_held_up && race.earlier.position.lane == earlier.position.lane {
                 causes.insert(race.earlier.origin.site);
                 places.insert(race.later.origin.site);
@@ -71,7 +92,8 @@ pub(super) fn of<'a>(wording: &Wording, mut all: Vec<Judged<'a>>) -> Vec<Group<'
         }
         let alike = certain.iter().copied().filter(|race| race.later.origin.site == place).take(MOST_WAITS).collect();
         let sooner = all.iter().filter(|_| is_sure).find(|it| may_need_it_sooner(wording, it, first.race));
-        groups.push(Group { first, alike, is_mutual, sooner: sooner.map(|it| it.race) });
+        let uncompared = uncompared.get(&(cause, place)).copied().filter(|_| first.doubt.is_some());
+        groups.push(Group { first, alike, is_mutual, sooner: sooner.map(|it| it.race), uncompared });
     }
     groups
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::usage::{Space, Use, Work};
+use super::usage::{Basis, Space, Use, Work};
+use super::verdict;
 use crate::model::{HappensBefore, Origin, Span};
 
 /// For one span. Past it the oldest kernel is dropped, since it may only have read.
@@ -14,7 +15,7 @@ const MOST_NEEDED_USES: usize = 256;
 /// Past it, the older half is dropped.
 const MOST_SPANS: usize = 1 << 15;
 /// How many spans one use is compared with.
-const MOST_MET: usize = 1024;
+pub(super) const MOST_MET: usize = 1024;
 const FIRST_SWEEP: usize = 256;
 
 /// The space, the bits of the size, the start and the size. Among spans of like size, those that overlap an address
@@ -25,6 +26,12 @@ type Key = (Space, u32, u64, u64);
 fn is_repeat(one: &Use, other: &Use) -> bool {
     (one.origin.key(), one.position.lane, one.work, one.writes)
         == (other.origin.key(), other.position.lane, other.work, other.writes)
+        && is_uncompared(one) == is_uncompared(other)
+}
+
+#[inline]
+fn is_uncompared(used: &Use) -> bool {
+    used.basis == Basis::Uncompared
 }
 
 #[inline]
@@ -40,7 +47,7 @@ pub(super) struct InFlight {
     /// A bit for each size of span that may be among them.
     sizes: u64,
     after_sweep: usize,
-    /// The first use that pushed out another with which later work could still race.
+    /// The first use that pushed out another with which later work could still race, or was not compared with one.
     #[serde(default)]
     pub overflow: Option<Origin>,
 }
@@ -64,6 +71,7 @@ impl InFlight {
         // What races with an earlier use that this one comes after races with this one too.
         let is_superseded = |it: &&mut Use| {
             (it.origin.key(), it.work, it.writes, it.shift) == (used.origin.key(), used.work, used.writes, used.shift)
+                && is_uncompared(it) == is_uncompared(&used)
                 && it.position.event <= used.position.event
                 && order.are_in_order(it.position, used.position)
         };
@@ -137,6 +145,17 @@ impl InFlight {
 
     pub fn overlapping(&self, used: &Use) -> impl Iterator<Item = &Use> {
         self.spans(used.space, used.span).take(MOST_MET).flat_map(|(_, uses)| uses)
+    }
+
+    /// Notes it if [`Self::overlapping`] leaves out a use that nothing orders with `used`.
+    pub fn note_unmet(&mut self, used: &Use, order: &HappensBefore) {
+        let is_rival =
+            |seen: &Use| !order.are_in_order(seen.position, used.position) && verdict::by_extent(seen, used).is_some();
+        if self.overflow.is_none()
+            && self.spans(used.space, used.span).skip(MOST_MET).any(|(_, uses)| uses.iter().any(is_rival))
+        {
+            self.overflow = Some(used.origin);
+        }
     }
 
     /// The memory is gone, and whatever comes to lie there is another object.

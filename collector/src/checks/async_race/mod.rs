@@ -9,16 +9,22 @@ mod touches;
 mod usage;
 mod verdict;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use diagnostic::Severity;
-use protocol::event::{Death, HostGone, Memory, Payload};
+use protocol::event::{Death, HostGone, Memory, Payload, SiteId};
 use protocol::runtime::Semantics;
 use serde::{Deserialize, Serialize};
 
+use super::tally::Seen;
 use super::{Check, Draft, Step, Tally, Wording};
 use crate::model::{Change, ClauseKey, Direction, HappensBefore, Model, Origin, Position};
 use groups::Judged;
-use in_flight::InFlight;
-use usage::{Use, Uses, Work};
+use in_flight::{InFlight, MOST_MET};
+use usage::{Basis, Use, Uses, Work};
+use verdict::Doubt;
+
+const MOST_PASSED: usize = 64;
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Race {
@@ -27,10 +33,34 @@ struct Race {
     last_wait: Option<Origin>,
     /// Both are the driver's, and it allocated memory between them.
     spans_allocation: bool,
+    /// The places where races showed between the two, or None if there are too many. A wait at one is between them too.
+    passed: Option<Vec<SiteId>>,
 }
 
-/// By the two clauses, the side, and which of the two are known to write.
-type Races = Tally<(ClauseKey, ClauseKey, [bool; 3]), Race>;
+impl Race {
+    fn with(&self, basis: Basis) -> Option<&Use> {
+        [&self.earlier, &self.later].into_iter().find(|used| used.basis == basis)
+    }
+
+    fn sites(&self) -> (SiteId, SiteId) {
+        (self.earlier.origin.site, self.later.origin.site)
+    }
+}
+
+/// The two clauses, the side, which of the two are known to write, and whether one is a launch that was not compared.
+type RaceKey = (ClauseKey, ClauseKey, [bool; 4]);
+type Races = Tally<RaceKey, Race>;
+
+/// The event at which each place last showed a race.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Places(BTreeMap<SiteId, u64>);
+
+impl Places {
+    fn since(&self, earlier: &Use) -> Option<Vec<SiteId>> {
+        let passed = self.0.iter().filter(|&(_, &event)| event > earlier.position.event).map(|(&site, _)| site);
+        Some(Vec::from_iter(passed.take(MOST_PASSED + 1))).filter(|sites| sites.len() <= MOST_PASSED)
+    }
+}
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct AsyncRace {
@@ -42,6 +72,9 @@ pub(super) struct AsyncRace {
     scalars: Races,
     /// The event of the last allocation that was on no stream.
     last_allocation: u64,
+    places: Places,
+    /// The latest call with a race, and its races. Each counts once, however many runs of bytes show it.
+    counted: (u64, BTreeSet<RaceKey>),
 }
 
 /// What the order says of all the uses at one position.
@@ -70,6 +103,16 @@ impl super::Checks {
     pub(crate) fn first_dropped_use(&self) -> Option<Origin> {
         self.async_race.in_flight.overflow
     }
+
+    /// The first launch that `--deep` did not compare, of those that leave a race open.
+    pub(crate) fn first_uncompared_launch(&self, wording: &Wording) -> Option<Origin> {
+        self.async_race.all().find_map(|seen| seen.evidence.with(Basis::Uncompared))?;
+        let judged = self.async_race.judged(wording);
+        let told = BTreeSet::from_iter(judged.iter().filter(|it| it.doubt.is_none()).map(|it| it.race.sites()));
+        let open =
+            judged.iter().filter(|it| it.doubt.is_some_and(Doubt::is_of_bytes) && !told.contains(&it.race.sites()));
+        open.filter_map(|it| it.race.with(Basis::Uncompared)).map(|used| used.origin).min_by_key(|origin| origin.event)
+    }
 }
 
 impl AsyncRace {
@@ -86,7 +129,9 @@ impl AsyncRace {
     }
 
     fn compare(&mut self, model: &Model, next: &Use) {
+        let mut met = 0;
         for seen in self.in_flight.overlapping(next) {
+            met += 1;
             let (earlier, later) = if seen.position.event <= next.position.event { (seen, next) } else { (next, seen) };
             let Some(severity) = verdict::by_extent(earlier, later) else { continue };
             if model.order.are_in_order(seen.position, next.position) || !model.is_whole_since(&seen.origin) {
@@ -103,17 +148,24 @@ impl AsyncRace {
             } else {
                 &mut self.races
             };
-            races.add(
-                model,
-                (earlier.origin.key(), later.origin.key(), [later.holder.is_some(), earlier.writes, later.writes]),
-                severity,
-                || Race {
-                    earlier: *earlier,
-                    later: *later,
-                    last_wait: model.order.last_wait(earlier.position, later.position),
-                    spans_allocation,
-                },
-            );
+            let is_uncompared = [earlier, later].iter().any(|used| used.basis == Basis::Uncompared);
+            let traits = [later.holder.is_some(), earlier.writes, later.writes, is_uncompared];
+            let key = (earlier.origin.key(), later.origin.key(), traits);
+            if self.counted.0 != next.origin.event {
+                self.counted = (next.origin.event, BTreeSet::new());
+            }
+            let times = if self.counted.1.insert(key) { model.weight() } else { 0 };
+            races.add_times(times, key, severity, || Race {
+                earlier: *earlier,
+                later: *later,
+                last_wait: model.order.last_wait(earlier.position, later.position),
+                spans_allocation,
+                passed: self.places.since(earlier),
+            });
+            self.places.0.insert(later.origin.site, later.position.event);
+        }
+        if met >= MOST_MET {
+            self.in_flight.note_unmet(next, &model.order);
         }
     }
 
@@ -129,21 +181,36 @@ impl AsyncRace {
                     later: Use { device: seen.device, ..free },
                     last_wait: None,
                     spans_allocation: false,
+                    passed: self.places.since(seen),
                 };
                 self.races.add(
                     step.model,
-                    (seen.origin.key(), free.origin.key(), [false, true, true]),
+                    (seen.origin.key(), free.origin.key(), [false, true, true, false]),
                     Severity::Warning,
                     || race,
                 );
             }
         }
+        if gone.death == Death::FREED {
+            self.in_flight.note_unmet(&free, &step.model.order);
+        }
         self.in_flight.forget(0, free.span);
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Seen<Race>> {
+        self.races.iter().chain(self.kernels.iter()).chain(self.scalars.iter())
+    }
+
+    fn judged(&self, wording: &Wording) -> Vec<Judged<'_>> {
+        Vec::from_iter(self.all().filter_map(|seen| {
+            let doubt = verdict::by_source(wording, &seen.evidence, seen.severity)?;
+            Some(Judged { race: &seen.evidence, count: seen.count, doubt })
+        }))
     }
 }
 
 impl Check for AsyncRace {
-    const VERSION: u32 = 4;
+    const VERSION: u32 = 5;
 
     #[inline]
     fn observe(&mut self, step: &Step) {
@@ -185,11 +252,7 @@ impl Check for AsyncRace {
     }
 
     fn draft(&self, wording: &Wording, drafts: &mut Vec<Draft>) {
-        let all = self.races.iter().chain(self.kernels.iter()).chain(self.scalars.iter());
-        let mut judged = Vec::from_iter(all.filter_map(|seen| {
-            let doubt = verdict::by_source(wording, &seen.evidence, seen.severity)?;
-            Some(Judged { race: &seen.evidence, count: seen.count, doubt })
-        }));
+        let mut judged = self.judged(wording);
         // What the host reads after the flag is ordered by it, in a way that cannot be seen.
         if let Some(doubt) = judged.iter().filter_map(|it| verdict::polling(wording, it.race)).min() {
             let by_host =

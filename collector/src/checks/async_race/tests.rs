@@ -1,7 +1,7 @@
 //! What `--deep` sees on a GPU, in a program whose source is missing.
 
 use diagnostic::{Finding, Severity};
-use protocol::catalog::{Catalog, SiteInfo};
+use protocol::catalog::{Catalog, SiteInfo, Variable};
 use protocol::event::{
     Api, Event, Item, ItemFlags, Memory, Observed, Op, Order, Outcome, Payload, Relation, Request, Role, Touch,
     TouchFlags,
@@ -19,6 +19,10 @@ fn feed(analysis: &mut Analysis, payload: Payload) {
 
 /// A kernel on each of the streams has written the start of a managed block.
 fn written_on(streams: &[u32]) -> Analysis {
+    written_through(ItemFlags::empty(), streams)
+}
+
+fn written_through(argument: ItemFlags, streams: &[u32]) -> Analysis {
     let (mut analysis, done) = (Analysis::default(), Outcome::default());
     let api = *Api::ALL.iter().find(|api| api.follows(Semantics::STREAMS)).unwrap();
     let block = Item { other: Memory::MANAGED.0.into(), ..Item::data(0, 256, ItemFlags::empty()) };
@@ -27,7 +31,7 @@ fn written_on(streams: &[u32]) -> Analysis {
     for &stream in streams {
         feed(&mut analysis, Payload::Order(&Order::new(Relation::NON_BLOCKING_STREAM, api, stream.into()), &[]));
         let launch = Request { site: stream, queue: stream.into(), ..Request::new(api, Op::KERNEL, 0) };
-        feed(&mut analysis, Payload::Request(&launch, &[Item::new(Role::ARGUMENT, BLOCK, 0, ItemFlags::empty())]));
+        feed(&mut analysis, Payload::Request(&launch, &[Item::new(Role::ARGUMENT, BLOCK, 0, argument)]));
         let flags = TouchFlags::KERNEL | TouchFlags::WRITE;
         feed(&mut analysis, Payload::Touch(&Touch { address: BLOCK, size: 4, flags, ..Touch::default() }, &[]));
         feed(&mut analysis, Payload::Outcome(&done, &[]));
@@ -54,6 +58,18 @@ fn a_read_of_managed_memory_may_be_polling_unless_its_line_shows_otherwise() {
     assert!(is_noted(&only(&analysis, &with("while (!*flag);")), "polling a flag"));
     let unread = only(&analysis, &Catalog::new());
     assert!(is_noted(&unread, "polling a flag") && is_noted(&unread, "the source would tell"), "{unread:?}");
+}
+
+#[test]
+fn a_pointer_inside_an_argument_is_named_after_its_allocation() {
+    let mut analysis = written_through(ItemFlags::MEMBER, &[16]);
+    feed(&mut analysis, Payload::Touch(&Touch { address: BLOCK, size: 4, site: HOST_SITE, ..Touch::default() }, &[]));
+    let naming = |name: &str| SiteInfo {
+        variables: [(0, Variable { name: name.into(), ..Default::default() })].into(),
+        ..Default::default()
+    };
+    let finding = only(&analysis, &Catalog::from([(1, naming("values")), (16, naming("functor"))]));
+    assert_eq!(finding.variable.as_deref(), Some("values"));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use protocol::event::{Role, Touch, TouchFlags};
 
 use super::in_flight::InFlight;
-use super::usage::{Use, Uses, Work};
+use super::usage::{Basis, Use, Uses, Work};
 use crate::checks::Step;
 use crate::model::{Holder, Origin, Position};
 
@@ -21,13 +21,23 @@ pub(super) fn used_by(step: &Step, touch: &Touch, in_flight: &InFlight) -> Optio
         return Some(Use { is_in_message: in_flight.overlapping(&access).any(is_message), ..access });
     }
     let (call, index) = (step.call?, usize::from(touch.item));
-    let role = call.items.get(index)?.role;
-    let kernel = Uses { step, call, position: step.model.order.position(call) }.of_item(index, Work::Kernel);
-    let kernel = Use { span, hull: touch.flags.contains(TouchFlags::SCATTERED).then_some(span), writes, ..kernel };
-    match role {
-        Role::DATA => {
-            Some(kernel.in_kernel_entry(step.model.table(call.table())?.entries.at(touch.address)?, call, index))
+    let entry = match call.items.get(index)?.role {
+        Role::DATA => Some(step.model.table(call.table())?.entries.at(touch.address)?),
+        _ => None,
+    };
+    let uses = Uses { step, call, position: step.model.order.position(call) };
+    if touch.flags.contains(TouchFlags::UNCOMPARED) {
+        let mut asked = entry.map(|entry| uses.of_kernel_clause(index, entry));
+        if asked.is_none() {
+            uses.by_address(index, &mut |used| asked = Some(used));
         }
-        _ => Some(kernel.placed(step.model)),
+        return asked.map(|used| Use { basis: Basis::Uncompared, ..used });
     }
+    let basis = if touch.flags.contains(TouchFlags::PROBABLE) { Basis::Habit } else { Basis::Direct };
+    let hull = touch.flags.contains(TouchFlags::SCATTERED).then_some(span);
+    let kernel = Use { span, hull, writes, basis, ..uses.of_item(index, Work::Kernel) };
+    Some(match entry {
+        Some(entry) => kernel.in_kernel_entry(entry, call, index),
+        None => kernel.placed(step.model),
+    })
 }

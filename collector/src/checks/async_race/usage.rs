@@ -23,6 +23,17 @@ pub(super) enum Work {
     Free,
 }
 
+/// How `--deep` came by a kernel's use.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Basis {
+    /// It was asked for, or seen.
+    Direct,
+    /// Earlier launches were seen to make it.
+    Habit,
+    /// It was asked for, and the launch's real accesses are not known.
+    Uncompared,
+}
+
 /// The device copy of an entry goes by its host addresses, in a space of its own. All other memory is in space zero.
 pub(super) type Space = u64;
 
@@ -47,6 +58,8 @@ pub(super) struct Use {
     pub shift: u64,
     /// The program may not mean it: a scalar that is copied unasked, or one of the pointers in a structure.
     pub is_incidental: bool,
+    /// A pointer inside one of a kernel's arguments.
+    pub is_member: bool,
     /// A scalar on the stack that the runtime copies, whose frame may be gone before the wait.
     pub is_local: bool,
     /// An access of the host's to bytes that an unfinished message has.
@@ -55,6 +68,7 @@ pub(super) struct Use {
     pub brings_data: bool,
     /// What mapped or allocated the memory, if it is the device's.
     pub holder: Option<Origin>,
+    pub basis: Basis,
 }
 
 impl Use {
@@ -72,10 +86,12 @@ impl Use {
             hull: None,
             shift: 0,
             is_incidental: false,
+            is_member: false,
             is_local: false,
             is_in_message: false,
             brings_data: false,
             holder: None,
+            basis: Basis::Direct,
         }
     }
 
@@ -136,7 +152,15 @@ impl Uses<'_> {
         let hull = item.flags.contains(ItemFlags::LOOSE).then_some(span);
         let plain = Use::new(self.call.origin(index), work, self.position, span);
         let queue = if request.flags.contains(RequestFlags::BLOCKING) { queue::SYNC } else { request.queue };
-        Use { device: request.device, queue, hull, ..plain }
+        Use { device: request.device, queue, hull, is_member: item.flags.contains(ItemFlags::MEMBER), ..plain }
+    }
+
+    #[inline]
+    pub fn of_kernel_clause(&self, index: usize, entry: &Entry) -> Use {
+        let kernel = self.of_item(index, Work::Kernel).in_kernel_entry(entry, self.call, index);
+        // A pointer alone, or one byte that stands for it, says nothing of the extent.
+        let span = if self.call.items[index].size <= 1 { (entry.host, entry.size) } else { kernel.span };
+        Use { span, hull: Some(span), ..kernel }
     }
 
     #[inline]
@@ -148,11 +172,7 @@ impl Uses<'_> {
         let is_counted = is_kernel && self.call.request.api.follows(Semantics::TASKS);
         match change {
             Change::Met { item, entry } | Change::Mapped { item, entry } if is_kernel && is_data(*item, entry) => {
-                let (clause, kernel) =
-                    (&items[*item], self.of_item(*item, Work::Kernel).in_kernel_entry(entry, self.call, *item));
-                // A pointer alone, or one byte that stands for it, says nothing of the extent.
-                let span = if clause.size <= 1 { (entry.host, entry.size) } else { kernel.span };
-                visit(Use { span, hull: Some(span), ..kernel });
+                visit(self.of_kernel_clause(*item, entry));
             }
             Change::Copied { item, entry, direction } if is_data(*item, entry) => {
                 let (clause, up) = (&items[*item], *direction == Direction::ToDevice);
@@ -188,7 +208,7 @@ impl Uses<'_> {
     }
 
     #[inline]
-    fn by_address(&self, index: usize, visit: &mut impl FnMut(Use)) {
+    pub fn by_address(&self, index: usize, visit: &mut impl FnMut(Use)) {
         let (item, model) = (&self.call.items[index], self.step.model);
         let (to, from) = (item.flags.contains(ItemFlags::TO), item.flags.contains(ItemFlags::FROM));
         match (item.role, self.call.request.op) {

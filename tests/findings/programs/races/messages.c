@@ -104,6 +104,16 @@ static void interleaved(void) {
   MPI_Type_free(&column);
 }
 
+static void two_sends(void) {
+#pragma acc update self(b[0:N]) async(1)
+#pragma acc update self(a[0:N]) async(1) // CAUSE two_sends.
+  if (mended) acc_wait(1);
+  MPI_Isend(a, 8, MPI_DOUBLE, 0, 0, SELF, &requests[0]); // AT two_sends.
+  MPI_Isend(b, 8, MPI_DOUBLE, 0, 0, SELF, &requests[1]);
+  receive(), receive();
+  MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+}
+
 int main(int argc, char **argv) {
   int known = 0;
   MPI_Init(&argc, &argv);
@@ -120,6 +130,7 @@ int main(int argc, char **argv) {
   SCENARIO(arrives_while_uploaded);
   SCENARIO(arrives_early);
   SCENARIO(interleaved);
+  SCENARIO(two_sends);
 #pragma acc wait
   MPI_Finalize();
   return !known;

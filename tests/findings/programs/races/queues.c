@@ -215,6 +215,93 @@ static void scalars_of_returned_calls(void) {
   for (int step = 0; step < 3; step++) scale(step % 2 ? a : b, N - step, step);
 }
 
+// GCC 12 maps a scalar that is declared inside a data region, and stores it on the line of each directive.
+static void offset_in_a_region(void) {
+  double *values = a;
+#pragma acc data present(values[0:N])
+  {
+    for (int part = 0; part < 4; part++) {
+      int offset = part * (N / 4);
+#pragma acc update device(values[offset:N / 4]) async(part)
+#pragma acc parallel loop present(values[offset:N / 4]) async(part)
+      for (int i = offset; i < offset + N / 4; i++) values[i] += 1;
+    }
+#pragma acc wait
+  }
+}
+
+static void late_diagnosis(void) {
+  for (int step = 1; step <= 100; step++) {
+#pragma acc parallel loop present(a[0:N]) async(1) // CAUSE late_diagnosis.
+    for (int i = 0; i < N; i++) a[i] = a[i] * 0.99 + 0.3;
+    if (step % 20 == 0) {
+      if (mended) acc_wait_async(1, 2);
+#pragma acc parallel loop present(a[0:N], b[0:N]) async(2) // AT late_diagnosis.
+      for (int i = 0; i < N; i++) b[i] += a[i];
+    }
+#pragma acc wait
+  }
+}
+
+static void skipped_once(void) {
+  for (int step = 1; step <= 60; step++) {
+#pragma acc parallel loop present(a[0:N]) async(1) // CAUSE skipped_once.
+    for (int i = 8; i < N - 8; i++) a[i] = a[i] * 0.99 + 0.3;
+    if (mended || step != 50) acc_wait_async(1, 2);
+#pragma acc parallel loop present(a[0:N], b[0:N]) async(2) // AT skipped_once.
+    for (int i = 1; i < N - 1; i++) b[i] = around(a, i);
+#pragma acc wait
+  }
+}
+
+static void beside_the_rest(int first) {
+#pragma acc parallel loop present(a[0:N]) async(1)
+  for (int i = first; i < N; i++) a[i] = a[i] * 0.99 + 0.3;
+#pragma acc update self(a[0:first]) async(2)
+#pragma acc wait
+}
+
+static void steady_range(void) {
+  for (int step = 1; step <= 40; step++) beside_the_rest(8);
+}
+
+static void shrinking_range(void) {
+  for (int step = 1; step <= 40; step++) beside_the_rest(step);
+}
+
+static void range_changes_late(void) {
+  for (int step = 1; step <= 30; step++) beside_the_rest(8 + step / 20);
+}
+
+static void two_waits_missing(void) {
+  for (int step = 0; step < 4; step++) {
+    if (step != 2) acc_wait(1);
+#pragma acc update self(a[0:N])
+#pragma acc parallel loop present(a[0:N]) async(1)
+    for (int i = 0; i < N; i++) a[i] += 1;
+  }
+#pragma acc exit data copyout(a[0:N])
+}
+
+static void second_reader_comes_late(void) {
+  for (int step = 0; step < 4; step++) {
+    int queue = step % 2;
+#pragma acc parallel loop present(a[0:N]) async(queue) // CAUSE second_reader_comes_late.
+    for (int i = 0; i < N; i++) a[i] += 1;
+    if (mended) acc_wait(queue);
+#pragma acc update self(a[0:N]) // AT second_reader_comes_late.
+    if (step == 3) acc_update_self(a, BYTES);
+#pragma acc wait
+  }
+}
+
+static void many_pieces(void) {
+  for (int i = 0; i < 2000; i++) acc_update_device_async(a + i, sizeof *a, 1);
+  if (mended) acc_wait_async(1, 2);
+#pragma acc parallel loop present(a[0:N], b[0:N]) async(2)
+  for (int i = 2000; i < N; i++) b[i] = a[i];
+}
+
 int main(int argc, char **argv) {
   int known = 0;
   a = calloc(N, sizeof *a), b = calloc(N, sizeof *b);
@@ -242,6 +329,15 @@ int main(int argc, char **argv) {
   SCENARIO(summed_then_unmapped);
   SCENARIO(halves_swap);
   SCENARIO(scalars_of_returned_calls);
+  SCENARIO(offset_in_a_region);
+  SCENARIO(late_diagnosis);
+  SCENARIO(skipped_once);
+  SCENARIO(steady_range);
+  SCENARIO(shrinking_range);
+  SCENARIO(range_changes_late);
+  SCENARIO(two_waits_missing);
+  SCENARIO(second_reader_comes_late);
+  SCENARIO(many_pieces);
 #pragma acc wait
   return !known;
 }

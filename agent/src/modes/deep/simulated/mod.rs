@@ -1,5 +1,6 @@
 //! Feeds the ledger from the simulator, which sees every copy and every kernel.
 
+mod habits;
 mod memory;
 mod reads;
 pub(super) mod writes;

@@ -6,26 +6,51 @@ use core::ops::Range;
 use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::Relaxed;
 
-use protocol::event::{Item, ItemFlags, Op, Queue, Request, Role, SiteId, queue};
+use protocol::event::{Item, ItemFlags, Op, Queue, Request, Role, SiteId, TouchFlags, queue};
 use protocol::simulator::shadow::Shadow;
 use support::Lock;
 
-use super::super::changes::Snapshot;
+use super::super::changes::{Run, Snapshot};
 use super::super::lifetimes::with_open;
 use super::super::state::ask_ledger;
+use super::habits::{self, Edge, Habit};
 use super::reads::{self, QueuedWrites};
 
 /// After these, a kernel is compared at each launch whose number is a power of two.
 const FIRST_LAUNCHES: u64 = 16;
 const MOST_BYTES: u64 = 64 << 20;
+/// Past it, all are learnt anew.
+const MOST_HABITS: usize = 1 << 14;
+const LARGEST_SCALAR: u64 = 16;
+
+/// The kernel, its queue, the item, and the first and last device address of the item's entry.
+type HabitKey = (SiteId, Queue, u16, u64, u64);
+
+/// What is known of a kernel's data when it starts.
+enum Before {
+    /// All of it, but for the entries that had no room.
+    Compared {
+        data: Vec<Snapshot>,
+        left_out: Vec<Snapshot>,
+    },
+    /// The runs that it writes by habit, and what their edges hold.
+    Habitual {
+        data: Vec<(Snapshot, Vec<Run>)>,
+        edges: Vec<(Edge, Vec<u8>)>,
+        scalars: Vec<Snapshot>,
+    },
+    Unknown(Vec<Snapshot>),
+}
 
 #[derive(Default)]
 struct Device {
     shadow: Option<Shadow>,
     launches: BTreeMap<SiteId, u64>,
-    /// Of the kernel that is running. A device runs one at a time.
-    before: Vec<Snapshot>,
-    queue: Queue,
+    /// How often a kernel has started beside another's unfinished write to its data.
+    meetings: BTreeMap<(SiteId, SiteId), u64>,
+    habits: BTreeMap<HabitKey, Habit>,
+    /// A device runs one kernel at a time.
+    running: Option<(Request, Before)>,
     queued: QueuedWrites,
 }
 
@@ -42,10 +67,10 @@ pub(in super::super) fn work_is_queued() {
 
 pub(super) fn before_request(request: &Request, items: &[Item]) {
     if request.queue != queue::SYNC {
-        return work_is_queued();
+        work_is_queued();
     }
     for wait in items.iter().filter(|item| item.role == Role::WAIT) {
-        with_device(request.device as usize, |it| it.queued.wait_for(wait.address));
+        with_device(request.device as usize, |it| it.queued.wait_for(wait.address, request.queue));
     }
 }
 
@@ -57,7 +82,7 @@ pub(super) fn after_request(request: &Request, items: &[Item]) {
         if let Some((start, entry)) = place(request.device as usize, upload) {
             let first = entry.start + upload.address.saturating_sub(start);
             let bytes = first..entry.end.min(first.saturating_add(upload.size));
-            with_device(request.device as usize, |it| it.queued.add(request.queue, Some(bytes)));
+            with_device(request.device as usize, |it| it.queued.add(request.site, request.queue, Some(bytes)));
         }
     }
 }
@@ -90,36 +115,103 @@ fn place(device: usize, item: &Item) -> Option<(u64, Range<u64>)> {
     })?
 }
 
+fn habit_key(launch: &Request, data: &Snapshot) -> HabitKey {
+    (launch.site, launch.queue, data.item, data.device.start, data.device.end)
+}
+
+impl Device {
+    /// `data` has no bytes yet.
+    fn start(&mut self, shadow: Shadow, launch: &Request, data: Vec<Snapshot>) -> Before {
+        let next = |count: &mut u64| {
+            *count += 1;
+            *count
+        };
+        let count = next(self.launches.entry(launch.site).or_default());
+        let mut is_due = count <= FIRST_LAUNCHES || count.is_power_of_two();
+        // A wait that is skipped in a late step makes a meeting that is new.
+        let rivals = self.queued.rivals(launch.queue, &data);
+        for &rival in &rivals {
+            is_due |= next(self.meetings.entry((launch.site, rival)).or_default()).is_power_of_two();
+        }
+        if is_due {
+            return self.copy(shadow, launch, data);
+        }
+        // The waits of tasks are not followed here, so one that is skipped would not show as a new meeting.
+        let is_followed = launch.queue != queue::TASKS || rivals.is_empty();
+        let habit = |it: &Snapshot| Some(self.habits.get(&habit_key(launch, it))?.runs()?.to_vec());
+        // One that is mapped anew for each launch has no habit, and must not cost the arrays theirs.
+        let (scalars, mut data): (Vec<_>, Vec<_>) =
+            data.into_iter().partition(|it| it.device.end - it.device.start <= LARGEST_SCALAR && habit(it).is_none());
+        let Some(runs) = data.iter().map(habit).collect::<Option<Vec<_>>>().filter(|_| is_followed) else {
+            data.extend(scalars);
+            return Before::Unknown(data);
+        };
+        let edges = data.iter().zip(&runs).flat_map(|(it, runs)| habits::edges(runs, &it.device));
+        let edges = edges.filter_map(|edge| contents(shadow, &edge.bytes, <[u8]>::to_vec).map(|old| (edge, old)));
+        Before::Habitual { edges: edges.collect(), data: data.into_iter().zip(runs).collect(), scalars }
+    }
+
+    fn copy(&self, shadow: Shadow, launch: &Request, all: Vec<Snapshot>) -> Before {
+        let (mut data, mut left_out, mut room) = (Vec::new(), Vec::new(), MOST_BYTES);
+        for snapshot in all {
+            if let Some(left) = room.checked_sub(snapshot.device.end - snapshot.device.start)
+                && let Some(bytes) = contents(shadow, &snapshot.device, <[u8]>::to_vec)
+            {
+                room = left;
+                data.push(Snapshot { bytes, ..snapshot });
+            } else {
+                left_out.push(snapshot);
+            }
+        }
+        self.queued.ask(shadow, launch.queue, &data);
+        Before::Compared { data, left_out }
+    }
+
+    fn learn(&mut self, launch: &Request, data: &Snapshot, runs: &[Run]) {
+        if self.habits.len() >= MOST_HABITS {
+            self.habits.clear();
+        }
+        self.habits.entry(habit_key(launch, data)).or_default().learn(runs, &data.device);
+    }
+}
+
 pub(super) fn kernel_starts(device: usize, launch: Option<Request>) {
     let Some(launch) = launch.filter(|open| open.op == Op::KERNEL && QUEUES_WORK.load(Relaxed)) else { return };
-    let sample = |it: &mut Device| {
-        let count = it.launches.entry(launch.site).or_default();
-        *count += 1;
-        it.shadow.filter(|_| *count <= FIRST_LAUNCHES || count.is_power_of_two())
-    };
-    let Some(shadow) = with_device(device, sample).flatten() else { return };
-    let (mut before, mut room) = (Vec::<Snapshot>::new(), MOST_BYTES);
+    let mut data = Vec::<Snapshot>::new();
     for (item, nth) in with_open(|open| open.items.clone()).unwrap_or_default().iter().zip(0..) {
         if let Some((start, range)) = place(device, item)
-            && before.iter().all(|known| known.device != range)
-            && let Some(left) = room.checked_sub(range.end - range.start)
-            && let Some(bytes) = contents(shadow, &range, <[u8]>::to_vec)
+            && data.iter().all(|known| known.device != range)
         {
-            room = left;
-            before.push(Snapshot { item: nth, start, device: range, bytes });
+            data.push(Snapshot { item: nth, start, device: range, bytes: Vec::new() });
         }
     }
-    with_device(device, |it| {
-        it.queued.ask(shadow, launch.queue, &before);
-        (it.before, it.queue) = (before, launch.queue);
-    });
+    with_device(device, |it| it.running = it.shadow.map(|shadow| (launch, it.start(shadow, &launch, data))));
 }
 
 pub(super) fn kernel_ended(device: usize, shadow: Shadow) {
-    let before = with_device(device, |it| core::mem::take(&mut it.before)).unwrap_or_default();
-    reads::publish_answers(shadow, &before);
-    for snapshot in before {
-        let runs = contents(shadow, &snapshot.device, |now| snapshot.publish_runs(now)).unwrap_or_default();
-        with_device(device, |it| it.queued.add(it.queue, runs));
-    }
+    let Some((launch, before)) = with_device(device, |it| it.running.take()).flatten() else { return };
+    let publish = |data: &Snapshot, runs: &[Run], flags| {
+        let exact = data.publish_writes(runs, flags);
+        with_device(device, |it| it.queued.add(launch.site, launch.queue, exact));
+    };
+    let is_kept =
+        |(edge, old): &(Edge, Vec<u8>)| contents(shadow, &edge.bytes, |now| now != old) == Some(edge.is_written);
+    let unknown = match before {
+        Before::Compared { data, left_out } => {
+            reads::publish_answers(shadow, &data);
+            for snapshot in data {
+                let runs = contents(shadow, &snapshot.device, |now| snapshot.runs(now)).unwrap_or_default();
+                publish(&snapshot, &runs, TouchFlags::empty());
+                with_device(device, |it| it.learn(&launch, &snapshot, &runs));
+            }
+            left_out
+        }
+        Before::Habitual { data, edges, scalars } if edges.iter().all(is_kept) => {
+            data.iter().for_each(|(it, runs)| publish(it, runs, TouchFlags::PROBABLE));
+            scalars
+        }
+        Before::Habitual { data, scalars, .. } => data.into_iter().map(|(it, _)| it).chain(scalars).collect(),
+        Before::Unknown(data) => data,
+    };
+    unknown.iter().for_each(|it| it.publish(it.device.clone(), TouchFlags::UNCOMPARED));
 }
