@@ -34,6 +34,7 @@ struct Race {
     /// Both are the driver's, and it allocated memory between them.
     spans_allocation: bool,
     /// The places where races showed between the two, or None if there are too many. A wait at one is between them too.
+    #[serde(default)]
     passed: Option<Vec<SiteId>>,
 }
 
@@ -48,7 +49,9 @@ impl Race {
 }
 
 /// The two clauses, the side, which of the two are known to write, and whether one is a launch that was not compared.
-type RaceKey = (ClauseKey, ClauseKey, [bool; 4]);
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+struct RaceKey(ClauseKey, ClauseKey, [bool; 3], #[serde(default)] bool);
+
 type Races = Tally<RaceKey, Race>;
 
 /// The event at which each place last showed a race.
@@ -72,8 +75,10 @@ pub(super) struct AsyncRace {
     scalars: Races,
     /// The event of the last allocation that was on no stream.
     last_allocation: u64,
+    #[serde(default)]
     places: Places,
     /// The latest call with a race, and its races. Each counts once, however many runs of bytes show it.
+    #[serde(default)]
     counted: (u64, BTreeSet<RaceKey>),
 }
 
@@ -149,8 +154,8 @@ impl AsyncRace {
                 &mut self.races
             };
             let is_uncompared = [earlier, later].iter().any(|used| used.basis == Basis::Uncompared);
-            let traits = [later.holder.is_some(), earlier.writes, later.writes, is_uncompared];
-            let key = (earlier.origin.key(), later.origin.key(), traits);
+            let traits = [later.holder.is_some(), earlier.writes, later.writes];
+            let key = RaceKey(earlier.origin.key(), later.origin.key(), traits, is_uncompared);
             if self.counted.0 != next.origin.event {
                 self.counted = (next.origin.event, BTreeSet::new());
             }
@@ -185,7 +190,7 @@ impl AsyncRace {
                 };
                 self.races.add(
                     step.model,
-                    (seen.origin.key(), free.origin.key(), [false, true, true, false]),
+                    RaceKey(seen.origin.key(), free.origin.key(), [false, true, true], false),
                     Severity::Warning,
                     || race,
                 );
@@ -210,7 +215,7 @@ impl AsyncRace {
 }
 
 impl Check for AsyncRace {
-    const VERSION: u32 = 5;
+    const VERSION: u32 = 4;
 
     #[inline]
     fn observe(&mut self, step: &Step) {

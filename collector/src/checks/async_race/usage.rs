@@ -24,9 +24,10 @@ pub(super) enum Work {
 }
 
 /// How `--deep` came by a kernel's use.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Basis {
     /// It was asked for, or seen.
+    #[default]
     Direct,
     /// Earlier launches were seen to make it.
     Habit,
@@ -58,8 +59,6 @@ pub(super) struct Use {
     pub shift: u64,
     /// The program may not mean it: a scalar that is copied unasked, or one of the pointers in a structure.
     pub is_incidental: bool,
-    /// A pointer inside one of a kernel's arguments.
-    pub is_member: bool,
     /// A scalar on the stack that the runtime copies, whose frame may be gone before the wait.
     pub is_local: bool,
     /// An access of the host's to bytes that an unfinished message has.
@@ -68,7 +67,11 @@ pub(super) struct Use {
     pub brings_data: bool,
     /// What mapped or allocated the memory, if it is the device's.
     pub holder: Option<Origin>,
+    #[serde(default)]
     pub basis: Basis,
+    /// A pointer inside one of a kernel's arguments.
+    #[serde(default)]
+    pub is_member: bool,
 }
 
 impl Use {
