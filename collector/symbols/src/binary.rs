@@ -10,7 +10,6 @@ use rustc_hash::FxHashMap;
 
 use crate::dwarf::{DebugInfo, Identity};
 use crate::elf::{Elf, Symbol, SymbolTable, debug_file};
-use crate::frames::tail_call::Call;
 use crate::system;
 
 type PathAndBuildId = (PathBuf, Vec<u8>);
@@ -135,4 +134,12 @@ impl AddressSpace {
         let symbol = loaded.binary.symbols().containing(loaded.offset(address))?;
         Some((symbol, loaded.offset(address) - symbol.address))
     }
+}
+
+/// A call that the debug info of a function lists.
+pub(crate) struct Call {
+    /// An address inside the instruction.
+    pub pc: u64,
+    pub callee: Option<String>,
+    pub is_jump: bool,
 }

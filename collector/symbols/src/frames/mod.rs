@@ -3,7 +3,7 @@
 pub(crate) mod demangle;
 mod flang;
 mod location;
-pub(crate) mod tail_call;
+mod tail_call;
 
 pub(crate) use location::{Location, relocate};
 use protocol::catalog::{Frame, Language};

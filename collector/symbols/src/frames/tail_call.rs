@@ -4,17 +4,10 @@ use std::rc::Rc;
 
 use gimli::{DW_AT_GNU_tail_call, DW_AT_abstract_origin, DW_AT_call_origin, DW_AT_call_pc, DW_AT_call_return_pc};
 
-use crate::binary::Binary;
+use crate::binary::{Binary, Call};
 use crate::dwarf::{Die, MOST_HOPS};
 
 const LONGEST_CHAIN: usize = 4;
-
-pub(crate) struct Call {
-    /// An address inside the instruction.
-    pc: u64,
-    callee: Option<String>,
-    is_jump: bool,
-}
 
 /// The jumps between the call at `pc` and a routine that `is_target` accepts, innermost first. Empty
 /// when there were none, or when more than one way leads there.
