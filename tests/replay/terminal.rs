@@ -75,7 +75,7 @@ fn a_live_run_holds_back_only_the_start_and_the_end_of_a_flood() {
     std::fs::write(tool.path("flood"), flood).unwrap();
     tmux.keys(&["$P run --live sh flood; echo status $?", "Enter"]).wait_for("exited with status 0");
     tmux.keys(&["9"]).wait_for("last");
-    let screen = tmux.keys(&["q"]).wait_for("status 0");
+    let screen = tmux.keys(&["q"]).wait_for("\nstatus 0");
     let order = ["first", "dropped here", "last", "redirect it", "nothing was checked"].map(|words| screen.find(words));
     assert!(order[0].is_some() && order.is_sorted(), "{screen}");
     let held: u64 = std::fs::read_to_string(tool.path("held")).unwrap().trim().parse().unwrap();

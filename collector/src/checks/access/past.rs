@@ -36,6 +36,11 @@ impl Copies {
         self.made.last().map(|copy| copy.by)
     }
 
+    /// Whether the last was of fewer bytes than these, as that of a halo is.
+    pub fn last_is_under(&self, bytes: u64) -> bool {
+        self.made.last().is_some_and(|copy| copy.bytes.size() < bytes)
+    }
+
     pub fn last_of(&self, address: u64) -> Option<Transfer> {
         self.made.iter().rfind(|copy| copy.bytes.contains(address)).copied()
     }

@@ -212,7 +212,7 @@ fn add_upload(
         evidence.entry.lifetime == Lifetime::Declared && mapped.api.has(Quirks::DROPS_DECLARED_FROM_UPDATES);
     let data = skipped.iter().fold(evidence.data(), |data, clause| data.also(clause));
     let remedy = Remedy::add(Action::UpdateDevice, data, spot);
-    let remedy = match has_results {
+    let remedy = match has_results || evidence.past.sent.last_is_under(evidence.entry.size) {
         true => remedy.because("if the device has newer results, send only what the host changed"),
         false => remedy,
     };
