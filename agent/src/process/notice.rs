@@ -6,6 +6,7 @@ use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::Relaxed;
 
 use protocol::event::{GapReason, Notice, SiteId, Unchecked};
+use support::mix_bytes;
 
 use super::channel;
 
@@ -15,8 +16,7 @@ static SAID: [AtomicU64; 256] = [const { AtomicU64::new(0) }; 256];
 /// None if it has been said of this subject in this stream.
 fn if_new(subject: u64, sentence: fmt::Arguments) -> Option<String> {
     let text = alloc::fmt::format(sentence);
-    let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
-    let hash = subject.to_ne_bytes().into_iter().chain(text.bytes()).fold(u64::from(channel::stream()) << 32, mix) | 1;
+    let hash = mix_bytes(mix_bytes(u64::from(channel::stream()) << 32, &subject.to_ne_bytes()), text.as_bytes()) | 1;
     (SAID[(hash >> 32) as usize % SAID.len()].swap(hash, Relaxed) != hash).then_some(text)
 }
 

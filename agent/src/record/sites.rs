@@ -151,7 +151,7 @@ pub(crate) fn of_pcs(pcs: &[u64]) -> SiteId {
 
 /// The site of a line of device code.
 pub(crate) fn of_line(file: &[u8], line: u64) -> SiteId {
-    let key = file.iter().fold(line, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3));
+    let key = support::mix_bytes(line, file);
     let describe = |writer: &mut SiteWriter| writer.text(SectionKind::FILE, line, file);
     Node::root().labelled(key).map_or(0, |node| publish_once(node, Site::default(), describe))
 }

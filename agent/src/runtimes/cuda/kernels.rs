@@ -10,6 +10,7 @@ use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 
 use protocol::event::{GapReason, Item, ItemFlags, Role, SectionKind, Storage};
+use support::mix_bytes;
 
 use super::abi::{BUFFER_POINTER, BUFFER_SIZE};
 use super::blocks;
@@ -20,7 +21,6 @@ use crate::record::request::Items;
 use crate::record::sites::SiteWriter;
 use crate::record::{host, thread};
 
-const ADDRESSES: Range<u64> = 0x1_0000..1 << 48;
 /// A smaller number that lies in no object is surely a count.
 const LARGE: u64 = 1 << 40;
 const MOST_POINTERS: usize = 256;
@@ -93,19 +93,22 @@ impl Kernel {
     /// whose arguments we must not read by the old layout. Asking for the name is the cheapest check.
     #[inline]
     pub(super) fn of(call: &Call, handle: u64) -> Rc<Self> {
-        let known = with_kernels(|kernels| kernels.get(&handle).cloned()).flatten();
-        let is_same = |kernel: &Rc<Self>| {
-            name_address(call, handle, kernel.serves_all_contexts).unwrap_or(0) == kernel.name_address
-        };
-        known.filter(is_same).unwrap_or_else(|| Self::learn(call, handle))
+        Self::find(call, handle, |_| false)
     }
 
     /// The same, without that question where even a wrong layout could be read by. The runtime unloads only with a
     /// library or a context, which is seen too.
     #[inline]
     pub(super) fn launched(call: &Call, handle: u64, arguments: Arguments) -> Rc<Self> {
+        Self::find(call, handle, |kernel| kernel.is_on_stack(call, arguments))
+    }
+
+    #[inline(always)]
+    fn find(call: &Call, handle: u64, needs_no_check: impl FnOnce(&Self) -> bool) -> Rc<Self> {
         let known = with_kernels(|kernels| kernels.get(&handle).cloned()).flatten();
-        known.filter(|kernel| kernel.is_on_stack(call, arguments)).unwrap_or_else(|| Self::of(call, handle))
+        let name_now = |kernel: &Self| name_address(call, handle, kernel.serves_all_contexts).unwrap_or(0);
+        let is_same = |kernel: &Rc<Self>| needs_no_check(kernel) || name_now(kernel) == kernel.name_address;
+        known.filter(is_same).unwrap_or_else(|| Self::learn(call, handle))
     }
 
     #[inline]
@@ -126,7 +129,7 @@ impl Kernel {
         let (serves_all_contexts, name_address) = named.unwrap_or_default();
         // SAFETY: the driver's string lasts as long as the kernel, which is about to be used.
         let name: Box<[u8]> = unsafe { driver::text(name_address) }.into();
-        let key = name.iter().fold(0, |hash: u64, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3));
+        let key = mix_bytes(0, &name);
         let parameters = parameters(call, handle, serves_all_contexts);
         let kernel = Rc::new(Self { name, key, parameters, serves_all_contexts, name_address });
         with_kernels(|kernels| kernels.insert(handle, kernel.clone()));
@@ -143,9 +146,7 @@ impl Kernel {
         let hash = |hash: u64, (start, size): (*const u8, usize)| match start.is_null() {
             true => hash,
             // SAFETY: the driver copies these bytes too.
-            false => unsafe { core::slice::from_raw_parts(start, size) }
-                .iter()
-                .fold(hash, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)),
+            false => mix_bytes(hash, unsafe { core::slice::from_raw_parts(start, size) }),
         };
         if arguments.pointers == 0 {
             // SAFETY: the caller's promise.
@@ -236,7 +237,7 @@ impl Word {
     /// Whether it could be a pointer, by its value alone.
     #[inline]
     pub(super) fn is_candidate(&self) -> bool {
-        ADDRESSES.contains(&self.value) || self.value == 0 && self.whole
+        host::ADDRESSES.contains(&self.value) || self.value == 0 && self.whole
     }
 
     /// The driver knows sizes but no types. A member counts only if it points at something, since

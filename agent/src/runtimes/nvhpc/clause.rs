@@ -12,6 +12,7 @@ use super::section::Section;
 use super::step::Step;
 use crate::intercept::hooks::Call;
 use crate::process::gap;
+use crate::record::host;
 use crate::record::request::Items;
 use crate::record::sites::{self, SiteWriter};
 
@@ -119,7 +120,7 @@ impl Clause {
             site.section(SectionKind::AXES, 0, axes.as_bytes());
         }
         let mut descriptor = alloc::vec![0; (self.descriptor.end - self.descriptor.start) as usize];
-        let length = support::os::read_memory(self.descriptor.start, &mut descriptor);
+        let length = host::copy(self.descriptor.start, &mut descriptor);
         if descriptor[..length].starts_with(fortran::ARRAY_TAG.as_bytes()) {
             site.section(SectionKind::DESCRIPTOR, 0, &descriptor[..length]);
         }
