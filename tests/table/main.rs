@@ -184,6 +184,23 @@ fn structures_that_llvm_keeps_for_a_mapper() {
 }
 
 #[test]
+fn pointers_that_llvm_keeps_for_rows() {
+    for toolchain in [Toolchain::Llvm, Toolchain::Llvm22] {
+        let (Some(program), tool) = (toolchain.build("tests/table/programs/rows.c", &[]), tool!()) else { continue };
+        for options in [&["--simulate"][..], &["--simulate", "--deep"]] {
+            let run = |scenario| tool.finish(tool.record(options, &program.binary).arg(scenario));
+            for scenario in ["local", "matrix"] {
+                let run = run(scenario);
+                run.assert_clean();
+                assert_eq!(run.stdout.lines().last(), Some(&*tool.table("end").len().to_string()), "{run}");
+            }
+            let run = run("forgotten");
+            assert_eq!(run.only("dead-storage")["cause"]["line"], program.line("// ROWS"), "{run}");
+        }
+    }
+}
+
+#[test]
 fn declared_variable_in_the_first_directive() {
     let (Some(program), tool) = (Toolchain::Llvm.build("tests/table/programs/declared.c", &[]), tool!()) else {
         return;

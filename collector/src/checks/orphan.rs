@@ -65,6 +65,9 @@ impl<'a> Orphan<'a> {
         match late_exit {
             _ if self.entry.found => finding.note("that mapping is older than the recording"),
             Some(exit) => finding.context(&mapped, text).cause(&exit, "this removed nothing, because it came too late"),
+            None if self.entry.lingers => {
+                finding.cause(&mapped, format!("{text}, and kept by the runtime, which holds a count of its own"))
+            }
             None => finding.cause(&mapped, format!("{text}, and never unmapped")),
         };
         match self.death {

@@ -171,6 +171,9 @@ impl Model {
 
     fn raise(&mut self, table: usize, call: &mut Call, index: usize, entry: Entry) -> Entry {
         let item = &call.items[index];
+        if item.flags.contains(ItemFlags::DESCRIPTOR | ItemFlags::LINGERS) {
+            return self.hold_for_ever(table, entry);
+        }
         if item.flags.contains(ItemFlags::MEMBER) || matches!(call.request.op, Op::ASSOCIATE | Op::DECLARE) {
             return entry;
         }
@@ -188,6 +191,17 @@ impl Model {
             call.holds[index] = true;
         }
         if keeper.host == entry.host { *keeper } else { entry }
+    }
+
+    /// The runtime counts the entry that a pointer lies in, and no exit takes that back. One count stands for all of them,
+    /// so that a loop of such maps leaves the table as it was.
+    fn hold_for_ever(&mut self, table: usize, entry: Entry) -> Entry {
+        let is_new = !entry.lingers && entry.deallocation.is_none() && entry.lifetime == Lifetime::Counted;
+        let Some(held) = is_new.then(|| self.tables[table].entries.starting_at_mut(entry.host)).flatten() else {
+            return entry;
+        };
+        (held.lingers, held.dynamic) = (true, held.dynamic.saturating_add(1));
+        *held
     }
 
     fn upload(&mut self, table: usize, call: &Call, index: usize, entry: Entry) {

@@ -79,7 +79,7 @@ pub struct Entry {
     /// How many kernels had been launched when it was mapped, wrapping.
     #[serde(serialize_with = "super::launch_number")]
     pub launches_before: u32,
-    /// The runtime keeps it for ever, through no fault of the program.
+    /// The runtime keeps it by a count of its own, through no fault of the program.
     pub lingers: bool,
     /// The host address of the pointer that was attached as it was mapped, or else first after that. Zero if none was.
     #[serde(default)]

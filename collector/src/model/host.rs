@@ -65,6 +65,8 @@ impl Model {
             let orphans = table.entries.overlapping_mut(span).filter(|entry| entry.host >= gone.start);
             for entry in orphans.filter(|entry| entry.deallocation.is_none()) {
                 entry.deallocation = Some(deallocation);
+                // With a count of the program's left, it would have stayed anyway.
+                entry.lingers &= entry.dynamic.saturating_add(entry.structured) <= 1;
                 self.changes.push(Change::Orphaned { entry: *entry });
             }
         }

@@ -183,7 +183,8 @@ flags! {
         const LOOSE = 1 << 15;
         /// An `ATTACH` that the runtime skips because `other` is managed memory.
         const IGNORED = 1 << 16;
-        /// The runtime never lets go of the entry that this item makes, through no fault of the program.
+        /// The runtime never lets go of the entry that this item makes, through no fault of the program. With
+        /// `DESCRIPTOR`, nor of one that it meets.
         const LINGERS = 1 << 17;
         /// An `ATTACH` that is made only if its request also makes the entry of the pointer or of its target.
         const IF_NEW = 1 << 18;

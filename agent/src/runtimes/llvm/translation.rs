@@ -120,7 +120,7 @@ impl Translation {
             return;
         }
         if map.has(POINTER_AND_OBJECT) && enters && !map.has(MEMBER_OF) {
-            // A global pointer, which no exit lets go of.
+            // A global pointer or one of an array, which no exit lets go of.
             self.items.push(own(target.data(map.base, 8, Flags::DESCRIPTOR | Flags::MEMBER | Flags::LINGERS)));
         }
         if map.begin == 0 && map.size == 0 {
