@@ -63,6 +63,9 @@ pub struct SiteInfo {
     /// Whole files that the edits of findings need. Each is kept by one site of a stream.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<SourceFile>,
+    /// For a launch: a line of its file where a kernel divides its work for a fixed number of teams and threads.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fixed_partition: Option<u32>,
 }
 
 /// A source file as it was during the run.

@@ -35,3 +35,19 @@ fn our_own_hooks_do_not_use_up_the_budget_of_data_on_the_stack() {
         assert!(run.gaps().is_empty(), "{run}");
     }
 }
+
+#[test]
+fn a_kernel_that_counts_on_more_threads_than_the_simulator_starts() {
+    for toolchain in [Toolchain::GccOpenMp, Toolchain::Llvm] {
+        let (Some(program), tool) = (toolchain.build("tests/deep/programs/partition.c", &[]), tool!()) else {
+            continue;
+        };
+        let run = tool.finish(tool.record(&["--simulate", "--deep"], &program.binary).env("OMP_THREAD_LIMIT", "4"));
+        assert!(run.loud().is_empty() && run.findings().iter().any(|it| it["kind"] == "uninitialised"), "{run}");
+        let mut gaps = run.report["gaps"].as_array().unwrap().iter();
+        assert!(
+            gaps.any(|gap| gap["reason"] == "simulation" && gap["at"]["line"] == program.line("NUMBERED")),
+            "{run}"
+        );
+    }
+}

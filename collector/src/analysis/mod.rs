@@ -110,6 +110,7 @@ impl Analysis {
             ..Report::default()
         };
         host_version::add_gaps(&mut report, &wording, self.latent.is_some());
+        gaps::few_threads::add(&mut report, &wording);
         self.add_latent(&mut report.findings, catalog);
         gaps::coverage::add(&mut report, &self.inherited, &wording);
         gaps::unordered::add_limit(&mut report, &self.checks, &wording);

@@ -74,6 +74,9 @@ impl Resolver {
                 info.beyond_host =
                     source.map(|source| source.beyond_host()).filter(|&found| found != Default::default());
             }
+            if site.op == Op::KERNEL && site.api.has_table() {
+                info.fixed_partition = self.sources.of(&activations[place]).ok().and_then(|it| it.fixed_partition());
+            }
             if site.op == Op::REGION_END {
                 self.close_region(&mut activations[place]);
             }

@@ -2,6 +2,7 @@
 
 pub(super) mod coverage;
 pub(super) mod ending;
+pub(super) mod few_threads;
 pub(super) mod unordered;
 
 use diagnostic::{Gap, Severity};

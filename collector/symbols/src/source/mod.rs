@@ -9,6 +9,7 @@ pub(crate) mod directive;
 pub(crate) mod expr;
 mod fortran_lines;
 pub mod outline;
+mod partition;
 mod text;
 pub(crate) mod token;
 mod verify;
@@ -37,6 +38,7 @@ pub(crate) struct Source {
     pub text: Text,
     verdict: Cell<Verdict>,
     beyond_host: OnceCell<BeyondHost>,
+    fixed_partition: OnceCell<Option<u32>>,
     /// Until it is handed over.
     copy: Cell<Option<SourceFile>>,
 }
@@ -49,6 +51,10 @@ impl Source {
 
     pub(crate) fn beyond_host(&self) -> BeyondHost {
         *self.beyond_host.get_or_init(|| beyond_host::find(&self.text))
+    }
+
+    pub(crate) fn fixed_partition(&self) -> Option<u32> {
+        *self.fixed_partition.get_or_init(|| partition::find(&self.text))
     }
 
     /// Records that the running program contradicts this text.
@@ -155,5 +161,11 @@ fn read(path: &Path, wanted: &Wanted) -> Option<Source> {
         text: String::from_utf8_lossy(&bytes).into_owned(),
         language: if wanted.is_fortran { Language::Fortran } else { Language::C },
     });
-    Some(Source { text, verdict: Cell::new(verdict), beyond_host: OnceCell::new(), copy: Cell::new(copy) })
+    Some(Source {
+        text,
+        verdict: Cell::new(verdict),
+        beyond_host: OnceCell::new(),
+        fixed_partition: OnceCell::new(),
+        copy: Cell::new(copy),
+    })
 }
