@@ -38,6 +38,7 @@ causes! {
     GccOpenAcc associate_name.f90 "not-present", "mesh%u", "as `speed`";
     GccOpenAcc static_through_dummy.f90 "not-present", "coeff", "as `c`";
     GccOpenAcc exit_moved_up.c "not-present", "u", "as `x`";
+    GccOpenAcc present_names_pointer.c "not-present", "heat", "not the pointer, with `heat[0:n]`";
     GccOpenAcc expression_as_argument.f90 "not-present", "b", "that call passes a temporary";
     GccOpenAcc member_of_one_object.cpp "not-present", "pressure.values", "as `values`";
     GccOpenAcc scalar_present_in_kernels.f90 "partial-presence", "factor", "add `copy(factor)`";

@@ -95,6 +95,12 @@ impl Absence {
                 let clause = code(request.api.directives().copy_in_clause, &operand);
                 format!("add {clause} at {here}, or give the kernel a local copy of its value")
             }
+            Reason::BarePointer => {
+                finding
+                    .cause(request, "")
+                    .note("with no section, the clause asks for the pointer's own 8 bytes, and not for its data");
+                format!("name the data and not the pointer, with `{}` at {here}", wording.whole(request, &operand))
+            }
             Reason::Temporary => {
                 let call = self.tell_allocation(finding, wording, true);
                 let statement = call.and_then(|call| wording.site(call.site)).map(|site| site.statement.concat());

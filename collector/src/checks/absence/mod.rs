@@ -123,7 +123,7 @@ impl Absence {
             Reason::Removed(removal) => at(&removal.removed).or_else(|| at(&removal.entry.mapped)),
             Reason::Elsewhere(entry) | Reason::Reallocated(entry) | Reason::OtherPart(entry) => at(&entry.mapped),
             Reason::Idle(clause) | Reason::Late(clause) | Reason::Conditional(clause) => at(&clause),
-            Reason::Scalar | Reason::Temporary => wording.name(&self.request).map(str::to_owned),
+            Reason::Scalar | Reason::BarePointer | Reason::Temporary => wording.name(&self.request).map(str::to_owned),
             Reason::Forgotten => allocated(),
         };
         there.or_else(own).or_else(|| at(&self.allocation(wording)?))
@@ -148,6 +148,7 @@ impl Absence {
             Reason::Elsewhere(entry) => format!("is on device {}, not on device {}", entry.device, self.device),
             Reason::Reallocated(_) => "was reallocated after it was mapped, and is not on the device".into(),
             Reason::OtherPart(_) => "is outside the part of its array that is mapped".into(),
+            Reason::BarePointer => "names only the pointer here, and that is not on the device".into(),
             Reason::Late(_) => "is needed on the device before it is mapped".into(),
             _ if self.unknown_past && self.object.is_none() => "is not on the device".into(),
             _ => "was never mapped".into(),

@@ -26,6 +26,8 @@ pub(super) enum Reason<'a> {
     Conditional(Origin),
     /// A scalar that no clause names, and that the kernel reaches through a pointer.
     Scalar,
+    /// A clause names a pointer with no section, and so asks for the pointer's own bytes.
+    BarePointer,
     /// The compiler's copy of an argument.
     Temporary,
     /// The directive that maps the data beside it leaves it out.
@@ -50,6 +52,7 @@ impl Absence {
         let seen = self.elsewhere.as_ref().map(Reason::Elsewhere);
         seen.or_else(|| self.predecessor(wording).map(Reason::Reallocated))
             .or_else(|| self.is_implicit_scalar(wording).then_some(Reason::Scalar))
+            .or_else(|| self.is_bare_pointer(wording).then_some(Reason::BarePointer))
             .or_else(|| self.neighbour.as_ref().map(Reason::OtherPart))
             .or_else(|| {
                 self.object.filter(|object| is_temporary(wording, object, &self.request)).map(|_| Reason::Temporary)
@@ -77,6 +80,16 @@ impl Absence {
         let is_small = self.item.role == Role::DATA && (1..=LARGEST_SCALAR).contains(&self.item.size);
         let variable = wording.variable(&self.request).filter(|_| is_small && self.request.op == Op::KERNEL);
         variable.is_some_and(|it| !it.array && it.clause.is_none() && it.element_size.is_some())
+    }
+
+    /// A member is left out, since it is absent also where its parent was forgotten.
+    fn is_bare_pointer(&self, wording: &Wording) -> bool {
+        let is_one_word = self.item.role == Role::DATA && self.item.size == 8 && self.object.is_none();
+        let variable = wording.variable(&self.request).filter(|_| is_one_word && self.parent(wording).is_none());
+        variable.is_some_and(|it| {
+            let is_pointer = matches!(it.pointers.as_deref(), Some([only]) if only.path.is_empty());
+            is_pointer && !it.array && it.written.as_ref() == Some(&it.name)
+        }) && wording.language(&self.request) != Language::Fortran
     }
 
     fn idle_clause(&self, wording: &Wording) -> Option<Origin> {

@@ -52,7 +52,8 @@ impl Absence {
                 let enter = |parent| Remedy::add(Action::CopyIn, Data::named(parent, request), Spot::Before(*request));
                 return Vec::from_iter(self.parent(wording).map(|parent| (enter(parent), false)));
             }
-            Reason::Temporary => return Vec::new(),
+            // Nothing tells the length of a bare pointer's data.
+            Reason::Temporary | Reason::BarePointer => return Vec::new(),
             Reason::Conditional(directive) => return vec![(Remedy::remove_word(&directive, "if"), false)],
             Reason::Scalar => return vec![(copy_here(), true)],
             Reason::Removed(removal) => keep_until(wording, removal, request),
