@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use protocol::event::Record;
+use protocol::event::{Event, Record};
 
 use super::pattern::Pattern;
 use crate::analysis::Analysis;
@@ -50,7 +50,8 @@ impl Trial {
     /// None while a call of the loop is open: its time would span two passes.
     pub fn begin(analysis: &Analysis, period: usize) -> Option<Self> {
         let (now, length) = (analysis.events(), period as u64);
-        let window = now.saturating_sub(MOST_DEPTH * length)..now + (MOST_DEPTH + 2) * length;
+        // It reaches past the passes of the trial, and those of `numbers_are_events`.
+        let window = now.saturating_sub(MOST_DEPTH * length)..now + (2 * MOST_DEPTH + 3) * length;
         is_between_calls(analysis, length).then(|| Self {
             pattern: Pattern::default(),
             period,
@@ -97,14 +98,29 @@ impl Trial {
         if passes == 0 {
             return Some(Verdict::Sampling);
         }
-        let depth = drift.depth;
-        (self.drift, self.steady_passes, self.boundary) = (Some(drift), self.steady_passes + 1, self.boundary + period);
+        (self.steady_passes, self.boundary) = (self.steady_passes + 1, self.boundary + period);
         // Only then is each event number that stands still known to be older than all that move.
-        Some(if self.steady_passes > depth {
-            Verdict::Steady { passes, depth: depth as usize }
-        } else {
-            Verdict::Undecided
-        })
+        if self.steady_passes <= drift.depth {
+            self.drift = Some(drift);
+            return Some(Verdict::Undecided);
+        }
+        // A fold that is no longer than its depth passes over no event.
+        let is_sound = passes <= drift.depth || self.numbers_are_events(analysis, &drift);
+        is_sound.then_some(Verdict::Steady { passes, depth: drift.depth as usize })
+    }
+
+    /// A count that rises by one period in each pass looks like an event number. The two part where a copy of the
+    /// analysis passes over some events, since only an event number makes up for those.
+    fn numbers_are_events(&self, analysis: &Analysis, drift: &Drift) -> bool {
+        let (mut copy, time) = (analysis.clone(), analysis.model.time);
+        copy.skip(self.period as u64, 0);
+        for record in self.pattern.passes().take(drift.depth as usize * self.period) {
+            copy.feed(Event { time, ..record.event() });
+        }
+        let (after, distance) = (copy.image(self.window.clone()), copy.events() - analysis.events());
+        let expected =
+            self.image.recent.iter().zip(&drift.moves).map(|(was, &moves)| was + u64::from(moves) * distance);
+        self.image.is_like(&after) && expected.eq(after.recent)
     }
 }
 

@@ -3,7 +3,7 @@ mod program;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use protocol::catalog::Catalog;
-use protocol::event::records;
+use protocol::event::{ProcessFlags, records};
 
 use super::*;
 use program::{Construct, Kind, Node, Setting};
@@ -109,4 +109,11 @@ fn a_fold_stops_for_each_sample_and_goes_on() {
 fn a_loop_whose_counts_rise_does_not_fold() {
     let step = vec![construct(Kind::Unpaired, 1, 0, 4, &[]), kernel(1, 0)];
     assert_eq!(share_folded(Setting::PLAIN, &[Node::Loop(500, step)], 3000), 0.0);
+}
+
+/// Under `--deep` a check counts the entries that are removed: here four, in each pass of four events.
+#[test]
+fn a_count_that_keeps_step_with_the_events_is_not_taken_for_an_event_number() {
+    let setting = Setting { process: ProcessFlags::DEEP, present: 0, ..Setting::PLAIN };
+    share_folded(setting, &[Node::Loop(500, vec![construct(Kind::Scratch, 0, 0, 0, &[])])], 2000);
 }

@@ -32,6 +32,8 @@ pub enum Kind {
     Update,
     Wait,
     Region,
+    /// A region that maps every array, and copies none.
+    Scratch,
     EnterAndExit,
     /// On the heap, and two buffers may take turns.
     Temporary,
@@ -58,6 +60,7 @@ pub fn nodes() -> impl Strategy<Value = Vec<Node>> {
         Wait,
         Wait,
         Region,
+        Scratch,
         EnterAndExit,
         Temporary,
         Temporary,
@@ -254,6 +257,12 @@ impl Run {
             }
             Kind::Region => {
                 self.map(Op::REGION_BEGIN, 0, &[own, next]);
+                inside(self);
+                return self.map(Op::REGION_END, 0, &[]);
+            }
+            Kind::Scratch => {
+                let all = Vec::from_iter((0..ARRAYS).map(|array| data(host(array), ItemFlags::empty())));
+                self.map(Op::REGION_BEGIN, 0, &all);
                 inside(self);
                 return self.map(Op::REGION_END, 0, &[]);
             }
