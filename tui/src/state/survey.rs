@@ -9,6 +9,7 @@ use collector::model::Model;
 use collector::replay::{Stream, Trace};
 use collector::views::Lane;
 use collector::views::describe;
+use protocol::catalog::Catalog;
 use protocol::event::{Event, Payload, SiteId};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -98,7 +99,7 @@ impl Surveyor {
             play_block(stream, &mut self.model, &block, |number, model, event| {
                 self.overview.observe(model, event);
                 if stands_alone(event) {
-                    let key = key(event);
+                    let key = key(model, stream.catalog(), event);
                     self.folder.add(key, number);
                     if !self.leaves.contains_key(&key) && self.leaves.len() < MOST_LEAVES {
                         let description = describe(model, stream.catalog(), event);
@@ -123,13 +124,18 @@ impl Surveyor {
 
 /// The same for every time that one line does one thing, whatever the addresses.
 #[inline]
-fn key(event: &Event) -> u64 {
+fn key(model: &Model, catalog: &Catalog, event: &Event) -> u64 {
     let detail = match event.payload {
         Payload::Request(request, _) => (request.site, u64::from(request.op.0)),
         Payload::HostObject(object, _) => (object.site, 0),
         Payload::HostGone(gone, _) => (gone.site, 0),
         Payload::Access(access, _) => (access.site, u64::from(access.kind.0)),
-        _ => (0, event.time),
+        Payload::Order(order, _) => (order.site, u64::from(order.relation.0)),
+        // The rest are rare enough to go by their words.
+        _ => {
+            let description = describe(model, catalog, event);
+            (description.site, FxBuildHasher.hash_one(description.title))
+        }
     };
     FxBuildHasher.hash_one((std::mem::discriminant(&event.payload), detail))
 }

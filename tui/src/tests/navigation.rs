@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use protocol::event::{Api, Notice, Op, Order, Relation};
 use protocol::trace::{ChunkKind, Reader, Scan};
 use ratatui::crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
@@ -90,6 +91,21 @@ fn the_mouse_picks_tabs_and_moments() {
     assert!((450..560).contains(&replay.event()), "{}", replay.event());
     click(&mut replay, "Outline", 0);
     replay.shows("100 ×");
+}
+
+#[test]
+fn the_outline_folds_steps_with_messages_tasks_and_notices() {
+    let (_folder, path) = scratch();
+    let mut script = Script::new(&path, SOURCE, None);
+    for step in 0..50 {
+        script.event(&Order::new(Relation::TASK, Api::LLVM_OPENMP, 4096 * step), &[]);
+        script.request(Op::WAIT, 7, &[]);
+        script.event(&Order::new(Relation::OVER, Api::MPI, 100 + step), &[]);
+        script.event(&Notice::default(), b"one");
+        script.event(&Notice::default(), b"two");
+    }
+    script.exit(0);
+    open(&path).slowly("5").shows("50 × [new task; wait; queued work is over; one; two]");
 }
 
 #[test]
