@@ -32,13 +32,18 @@ impl App {
 
     /// To the step that holds `event`, or with `exactly` to the event itself. `Action::Return` undoes it.
     pub(super) fn jump(&mut self, event: u64, exactly: bool) -> Result<()> {
-        let first = self.session.events().start;
-        ensure!(event >= first, "event {} was trimmed away: the trace starts at event {}", count(event), count(first));
+        self.ensure_untrimmed(event)?;
         if self.history.len() == LONGEST_HISTORY {
             self.history.remove(0);
         }
         self.history.push(self.session.cursor.event());
         self.travel(|cursor, stream| if exactly { cursor.seek(stream, event) } else { cursor.seek_step(stream, event) })
+    }
+
+    fn ensure_untrimmed(&self, event: u64) -> Result<()> {
+        let first = self.session.events().start;
+        ensure!(event >= first, "event {} was trimmed away: the trace starts at event {}", count(event), count(first));
+        Ok(())
     }
 
     /// Brings all that depends on the cursor up to date.
@@ -191,6 +196,7 @@ impl App {
         if let Some(stream) = failed.filter(|_| self.following && !has_failed(&self.session.stream())) {
             return self.switch_to(Source { stream, ..self.session.source.clone() });
         }
+        let before = self.session.cursor.event();
         self.session.travel(Cursor::refresh)?;
         let first_finding = self.session.first_loud().filter(|_| was_quiet).and_then(|finding| finding.event);
         if first_finding.is_some() {
@@ -198,7 +204,8 @@ impl App {
         }
         if !self.following {
             self.lay_out_table();
-            return Ok(());
+            // A trim moves even a cursor that is paused.
+            return self.ensure_untrimmed(before);
         }
         self.travel(|cursor, stream| cursor.seek_step(stream, first_finding.unwrap_or(u64::MAX)))?;
         self.following = first_finding.is_none();

@@ -166,6 +166,7 @@ fn a_trace_that_is_trimmed_under_the_cursor_goes_on_from_its_new_start() {
         script.exit(0);
         wait_for(&mut replay, "of 10,005");
         assert_eq!(replay.event(), replay.app.session.events().start.min(10_005));
+        replay.shows("event 4 was trimmed away");
         replay.slowly("hhl+L5n1:3\n").shows("event 3 was trimmed away").shows("grid");
     }
 }
