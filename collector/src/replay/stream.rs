@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::ops::{ControlFlow, Range};
 
 use anyhow::{Context, Result};
-use diagnostic::Report;
+use diagnostic::{Report, count};
 use protocol::catalog::Catalog;
 use protocol::event::{Event, Record};
 use protocol::trace::{Events, Identity};
@@ -87,7 +87,10 @@ impl<'a> Stream<'a> {
         for chunk in chunks[first..].iter().take_while(|chunk| wanted.start.max(chunk.header.first_event) < wanted.end)
         {
             let read = self.trace.reader.events(chunk, &mut events);
-            read.with_context(|| format!("cannot read {}", self.trace.path.display()))?;
+            read.with_context(|| {
+                let (first, last) = (chunk.header.first_event, chunk.header.end_event().saturating_sub(1));
+                format!("cannot read events {} to {} of {}", count(first), count(last), self.trace.path.display())
+            })?;
             for (number, (record, time)) in (chunk.header.first_event..wanted.end).zip(events.iter()) {
                 if number >= wanted.start && visit(number, record, time).is_break() {
                     return Ok(());

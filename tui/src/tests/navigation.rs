@@ -186,6 +186,6 @@ fn damage_is_told_and_the_rest_can_still_be_seen() {
     replay.shows("the timeline and the outline stop at event 1,000");
     assert_eq!(replay.slowly("c").line(), 11);
     assert_eq!(replay.slowly(":900\n").event(), 900);
-    replay.slowly(":1200\n").shows("is damaged");
+    replay.slowly(":1200\n").shows("cannot read events 1,000 to 1,499");
     assert_eq!(replay.slowly(":1600\n").event(), 1600);
 }
