@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use collector::replay::Trace;
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
-use protocol::trace::ChunkKind;
+use protocol::trace::{ChunkKind, Reader, Scan};
 use testkit::{Program, Tool, tool};
 
 use crate::support::*;
@@ -55,6 +55,42 @@ fn a_cut_gives_all_before_it_and_is_marked() {
     }
     counts.dedup();
     assert!(counts.is_sorted() && counts.len() > 4 && counts.last() == Some(&all.events), "{counts:?}");
+}
+
+#[test]
+fn an_export_has_all_that_can_be_read_and_says_what_cannot() {
+    let Some((tool, _)) = recorded(&["--max-size", "200K"], "loop=600") else { return };
+    let (mut bytes, mut reader) =
+        (fs::read(tool.path(Tool::TRACE)).unwrap(), Reader::open(&tool.path(Tool::TRACE)).unwrap());
+    let mut chunks = std::iter::from_fn(|| if let Ok(Scan::Chunk(chunk)) = reader.scan() { Some(chunk) } else { None });
+    let damaged = chunks.find(|it| it.header.kind == ChunkKind::EVENTS && it.header.first_event > 100).unwrap();
+    fs::create_dir(tool.path("job")).unwrap();
+    fs::write(tool.path("job/rank-2.trace"), &bytes).unwrap();
+    fs::write(tool.path("job/rank-1.trace"), b"").unwrap();
+    bytes[(damaged.offset + damaged.header.bytes() - 1) as usize] ^= 1;
+    fs::write(tool.path("job/rank-0.trace"), &bytes).unwrap();
+
+    let run = tool.call(["export", "job", "-o", "-"]);
+    assert_eq!(run.status, 0, "{}", run.stderr);
+    assert_says(&run.stderr, "job/rank-0.trace: the chunk at byte");
+    assert_says(&run.stderr, "job/rank-1.trace: it is empty");
+    let timeline = run.json();
+    let last_event = |process: u64| {
+        let own = timeline["traceEvents"].as_array().unwrap().iter().filter(|record| record["pid"] == process);
+        own.filter_map(|record| record["args"]["event"].as_u64()).max().unwrap()
+    };
+    assert!((100..damaged.header.first_event).contains(&last_event(1)));
+    assert_eq!(last_event(2) + 1, report(&tool, Tool::TRACE).report["events"]);
+
+    // Where nothing can be read, that is an error.
+    let first = damaged.header.first_event.to_string();
+    for (options, reason) in
+        [(&["job/rank-1.trace"][..], "is empty"), (&["job/rank-0.trace", "--from", &first], "damaged")]
+    {
+        let run = tool.call([&["export", "-o", "-"], options].concat());
+        assert_eq!(run.status, 2, "{run}");
+        assert_says(&run.stderr, reason);
+    }
 }
 
 #[test]

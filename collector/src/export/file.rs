@@ -34,15 +34,24 @@ impl Selection {
     }
 }
 
-/// Writes one timeline of these traces and folders of traces. An `output` of `-` is the standard output.
+/// Writes one timeline of these traces and folders of traces. An `output` of `-` is the standard output. What cannot
+/// be read is told of and left out, and is an error only if that leaves nothing.
 pub fn export(traces: &[PathBuf], selection: &Selection, output: &Path) -> Result<()> {
-    let files = replay::find(traces)?;
+    let (mut files, mut unread) = (Vec::new(), Vec::new());
     let (mut total, mut epoch) = (0, u64::MAX);
-    for file in &files {
-        for (stream, events) in selection.parts(&Trace::open(file)?) {
+    for file in replay::find(traces)? {
+        let Ok(trace) = Trace::open(&file).map_err(|error| unread.push(error)) else { continue };
+        for (stream, events) in selection.parts(&trace) {
             total = (events.end - events.start).saturating_add(total);
             epoch = epoch.min(stream.identity().started);
         }
+        if let Some(shortfall) = trace.shortfall() {
+            say(&format!("{}: {shortfall}", file.display()));
+        }
+        files.push(file);
+    }
+    if total == 0 && !unread.is_empty() {
+        return Err(unread.remove(0));
     }
     ensure!(total > 0, "there is no event to export; `--rank`, `--from` and `--to` must leave some");
     ensure!(
@@ -64,16 +73,17 @@ pub fn export(traces: &[PathBuf], selection: &Selection, output: &Path) -> Resul
     for file in &files {
         let trace = Trace::open(file)?;
         for (stream, events) in selection.parts(&trace) {
-            timeline.add(stream, events, &mut progress).with_context(cannot_write)?;
-        }
-        if let Some(shortfall) = trace.shortfall() {
-            say(&format!("{}: {shortfall}", file.display()));
+            unread.extend(timeline.add(stream, events, &mut progress).with_context(cannot_write)?.err());
         }
     }
     timeline.finish().with_context(cannot_write)?;
     if shows_progress {
         _ = writeln!(io::stderr(), "\rexporting: 100%");
     }
+    if done == 0 && !unread.is_empty() {
+        return Err(unread.remove(0));
+    }
+    unread.iter().for_each(|error| say(&format!("the timeline is incomplete: {error:#}")));
     Ok(())
 }
 

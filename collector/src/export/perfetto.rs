@@ -37,10 +37,18 @@ impl<W: Write> Timeline<W> {
         Ok(Self { out, epoch, processes: 0, records: 0 })
     }
 
-    /// Writes these events of `stream`, and calls `progress` after each.
-    pub(super) fn add(&mut self, stream: Stream, wanted: Range<u64>, mut progress: impl FnMut()) -> Result<()> {
-        let report = stream.report()?;
-        let mut model = stream.model_before(wanted.start)?;
+    /// Writes these events of `stream`, and calls `progress` after each. The inner error tells why the rest of them
+    /// cannot be read, and leaves the file fit to go on.
+    pub(super) fn add(
+        &mut self,
+        stream: Stream,
+        wanted: Range<u64>,
+        mut progress: impl FnMut(),
+    ) -> io::Result<Result<()>> {
+        let (report, mut model) = match stream.report().and_then(|it| Ok((it, stream.model_before(wanted.start)?))) {
+            Ok(both) => both,
+            Err(damage) => return Ok(Err(damage)),
+        };
         self.processes += 1;
         let mut process = Process {
             offset: stream.identity().started.saturating_sub(self.epoch),
@@ -56,7 +64,7 @@ impl<W: Write> Timeline<W> {
         report.findings.iter().flat_map(marks_of).for_each(|(event, mark)| marks.entry(event).or_default().push(mark));
 
         let mut written = Ok(());
-        stream.visit(wanted, |number, event| {
+        let read = stream.visit(wanted, |number, event| {
             model.apply(&event);
             let mut marks = marks.remove(&number).into_iter().flatten();
             written = process
@@ -64,12 +72,12 @@ impl<W: Write> Timeline<W> {
                 .and_then(|()| marks.try_for_each(|mark| process.instant(event.time, mark)));
             progress();
             if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        })?;
+        });
         written?;
         for (_, slice) in std::mem::take(&mut process.open) {
             process.close(slice, model.time, "had not returned")?;
         }
-        Ok(())
+        Ok(read)
     }
 
     pub(super) fn finish(mut self) -> io::Result<()> {
