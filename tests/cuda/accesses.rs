@@ -5,6 +5,7 @@
 use std::process::Command;
 use std::{env, fs};
 
+use serde_json::json;
 use support::cubin::Cubin;
 use testkit::{Run, cuda, repository, tool};
 
@@ -56,6 +57,23 @@ fn an_overrun_that_does_not_fault_is_seen() {
 #[test]
 fn the_address_of_a_fault_tells_pointers_on_one_page_apart() {
     assert_found("one_of_two_pointers", &[], "host-pointer", "fields.energy");
+}
+
+#[test]
+fn an_address_belongs_to_the_array_that_holds_it_and_not_to_the_nearest_pointer() {
+    assert_found("end_of_first_argument", &[], "host-pointer", "first");
+}
+
+#[test]
+fn an_address_between_arrays_of_unknown_length_fits_both() {
+    let Some(run) = run("end_of_static_array", &[]) else { return };
+    assert_eq!(run.only("host-pointer")["candidates"], json!(["first", "second"]), "{run}");
+}
+
+#[test]
+fn an_address_outside_a_host_array_makes_it_only_probable() {
+    let Some(run) = run("outside_host_array", &[]) else { return };
+    assert!(run.only("host-pointer")["message"].as_str().unwrap().contains("probably because `values`"), "{run}");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 // What `--deep` finds in CUDA kernels. `NAME: cause` marks the cause of a scenario's finding, and `NAME: at` the line
 // of the access; one with no mark is correct.
+#include <utility>
+
 #include "scenarios.h"
 
 enum { N = 256 };
@@ -23,6 +25,8 @@ __global__ void sum(const float *values, int count, float *total) {
 __global__ void fill(float *values, float value) { values[threadIdx.x] = value + table[threadIdx.x % 4]; }
 
 __global__ void store_at(float *values, long index) { values[index] = 1; }
+
+__global__ void copy_one(float *to, const float *from, long index) { *to = from[index]; }
 
 __global__ void clear(Fields *fields, int which) { (which ? fields->energy : fields->density)[threadIdx.x] = 0; }
 
@@ -56,6 +60,24 @@ void one_of_two_pointers() {
   cudaMalloc(&copy, sizeof fields);
   cudaMemcpy(copy, &fields, sizeof fields, cudaMemcpyHostToDevice);  // one_of_two_pointers: cause
   clear<<<1, 32>>>(copy, 1);
+}
+
+// The element is nearer to the start of the next array than to that of its own.
+void end_of_first_argument() {
+  float *first = (float *)malloc(N * sizeof *first), *second = (float *)malloc(N * sizeof *second);
+  if (second < first) std::swap(first, second);
+  copy_one<<<1, 1>>>(second, first, N - 1);  // end_of_first_argument: cause
+}
+
+void end_of_static_array() {
+  static float both[2][N];
+  float *first = both[0], *second = both[1];
+  copy_one<<<1, 1>>>(second, first, N - 1);
+}
+
+void outside_host_array() {
+  float *values = (float *)malloc(N * sizeof *values);
+  store_at<<<1, 1>>>(values, 16 * N);
 }
 
 void freed_member() {
@@ -127,6 +149,9 @@ int main(int, char **arguments) {
       SCENARIO(half_copied),
       SCENARIO(read_past_block),
       SCENARIO(one_of_two_pointers),
+      SCENARIO(end_of_first_argument),
+      SCENARIO(end_of_static_array),
+      SCENARIO(outside_host_array),
       SCENARIO(freed_member),
       SCENARIO(unused_members_are_copied_along),
       SCENARIO(managed_and_pinned),

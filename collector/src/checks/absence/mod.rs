@@ -97,11 +97,6 @@ impl Absence {
         Some(member[..member.rfind(['%', '.', '>'])?].trim_end_matches('-'))
     }
 
-    /// Bytes from the address to the end of its host object.
-    pub fn reach(&self) -> u64 {
-        self.object.map_or(0, |object| object.end().saturating_sub(self.address))
-    }
-
     /// The name at the place of the edit, where that is known.
     pub fn name(&self, wording: &Wording) -> Option<String> {
         let own = || wording.owner_name(&self.request).map(str::to_owned);

@@ -61,7 +61,7 @@ impl Evidence {
         let (candidates, unlikely) = all.split_at(all.partition_point(|candidate| candidate.score >= least));
         let (first, suspect) = candidates.first().map(|first| (first, first.suspect))?;
         let is_null = location.map_or(suspect.launch.api.has(Quirks::NULL_FOR_ABSENT_DATA), |location| {
-            location.is_near_null() && suspect.distance(location.start) == location.start.max(1)
+            location.is_near_null() && suspect.distance(wording.model, location.start) == location.start.max(1)
         });
 
         let (kernel, is_one) = (wording.kernel(&suspect.launch), candidates.len() == 1);
@@ -145,13 +145,13 @@ impl Evidence {
     /// Why one pointer is the probable cause.
     fn reason(&self, candidate: &Candidate, is_alone: bool) -> String {
         let name = &candidate.called;
-        match (Location::of(&self.fault), &candidate.suspect.source) {
-            (Some(_), Source::Untraced) => {
-                "no pointer that was seen leads to that page: a kernel may have stored one, \
-                                            or an index may be far out of range"
-                    .into()
-            }
-            (Some(_), _) => format!("{name} points near the page that faulted, and no other bad pointer does"),
+        let seen = Location::of(&self.fault).map(|location| if location.is_exact { "address" } else { "page" });
+        match (seen, &candidate.suspect.source) {
+            (Some(seen), Source::Untraced) => format!(
+                "no pointer that was seen leads to that {seen}: a kernel may have stored one, or an index may be far \
+                 out of range"
+            ),
+            (Some(seen), _) => format!("{name} points near the {seen} that faulted, and no other bad pointer does"),
             (None, _) if is_alone => {
                 format!("the address was not seen; {name} is the only bad pointer that the running kernels can reach")
             }
@@ -177,7 +177,7 @@ impl Evidence {
         finding.note(format!("the lines above and the help are for {}, {choice}", candidates[0].called));
         finding.note(match Location::of(&self.fault) {
             Some(location) if location.is_exact => {
-                "they all lead to that address: the kernel's source shows which one it follows there"
+                "they all fit that address: the kernel's source shows which one it follows there"
             }
             Some(_) => "the driver gives only the page, and they all fit it: `run --deep` sees the very address",
             None => "the address was not seen: `run --deep` sees it, and would tell them apart",

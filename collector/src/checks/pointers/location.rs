@@ -87,16 +87,40 @@ impl Location {
         let Some(launch) = launches.last() else { return Fit::default() };
         let untraced =
             |target| vec![Suspect { launch: launch.origin, device: launch.device, source: Source::Untraced, target }];
-        let (suspects, is_sure) = if self.is_exact {
-            let fitting = self.at_byte(model, launch, suspects, missed_by, untraced);
-            // A wild index leads to the host's memory too.
-            let is_wild = |it: &Suspect| matches!((&it.source, it.target), (Source::Untraced, Target::Host));
-            let is_sure = !fitting.iter().any(is_wild);
-            (fitting, is_sure)
+        let (mut suspects, is_sure) = if self.is_exact {
+            self.at_byte(model, launch, suspects, missed_by, untraced)
         } else {
             self.on_page(model, launch, suspects, missed_by, untraced)
         };
+        // Of the arrays in one pool, the last to start is the likeliest, and indices are seldom negative.
+        suspects.sort_by_key(|suspect| {
+            let start = suspect.leads_to(model).0;
+            (start >= self.end(), self.start.saturating_sub(start))
+        });
         Fit { suspects, is_sure, nearest, host_object }
+    }
+
+    fn is_reached_by(&self, model: &Model, suspect: &Suspect) -> bool {
+        suspect.leads_to(model).overlaps(self) || suspect.may_be_null() && self.is_near_null()
+    }
+
+    /// Also by a negative index, or as part of the array of unknown length that starts at `last_before`.
+    fn may_be_reached_by(&self, model: &Model, suspect: &Suspect, last_before: Option<u64>) -> bool {
+        let start = suspect.leads_to(model).0;
+        let own_object = model.objects.at(start).filter(|object| object.storage != Storage::STACK);
+        self.is_reached_by(model, suspect)
+            || last_before == Some(start)
+            || own_object.is_some_and(|object| object.overlaps(self))
+    }
+
+    /// Where an array on the stack or in static data ends is not known, so the last one to start before it may reach it.
+    fn last_start_before(&self, model: &Model, suspects: &[Suspect]) -> Option<u64> {
+        let is_unsized = matches!(self.storage, Storage::STACK | Storage::STATIC) || model.has_unknown_past();
+        let starts = suspects.iter().filter_map(|suspect| match suspect.leads_to(model) {
+            (start, 0) if is_unsized && self.start.wrapping_sub(start) < NEAR => Some(start),
+            _ => None,
+        });
+        starts.max()
     }
 
     fn at_byte(
@@ -106,18 +130,24 @@ impl Location {
         mut suspects: Vec<Suspect>,
         missed_by: u64,
         untraced: impl Fn(Target) -> Vec<Suspect>,
-    ) -> Vec<Suspect> {
+    ) -> (Vec<Suspect>, bool) {
         let address = self.start;
-        let closest = suspects.iter().map(|suspect| suspect.distance(address)).min().unwrap_or(u64::MAX);
-        suspects.retain(|suspect| suspect.distance(address) == closest);
+        let closest = suspects.iter().map(|suspect| suspect.distance(model, address)).min().unwrap_or(u64::MAX);
+        let last_before = self.last_start_before(model, &suspects).filter(|_| closest != 0);
+        suspects.retain(|it| it.distance(model, address) == closest || last_before == Some(it.leads_to(model).0));
+        // Outside a pointer's own array, a wild index into another is as good a reason.
+        let is_sure = closest <= BESIDE || suspects.iter().any(|it| self.may_be_reached_by(model, it, last_before));
         let storage = model.objects.at(address).map_or(self.storage, |object| object.storage);
         match suspects::target_of_address(model, address, model.target_of_word(address, storage)) {
-            target @ Target::Gone(_) if closest != 0 => untraced(target),
-            target @ Target::Live(holder) if closest != 0 && holder.device() != launch.device => untraced(target),
-            _ if missed_by < closest.min(NEAR) => Vec::new(),
-            _ if closest < NEAR => suspects,
-            Target::Host => untraced(Target::Host),
-            _ => Vec::new(),
+            target @ Target::Gone(_) if closest != 0 => (untraced(target), true),
+            target @ Target::Live(holder) if closest != 0 && holder.device() != launch.device => {
+                (untraced(target), true)
+            }
+            _ if missed_by < closest.min(NEAR) => (Vec::new(), false),
+            _ if closest < NEAR => (suspects, is_sure),
+            // A wild index leads to the host's memory too.
+            Target::Host => (untraced(Target::Host), false),
+            _ => (Vec::new(), false),
         }
     }
 
@@ -129,24 +159,10 @@ impl Location {
         missed_by: u64,
         untraced: impl Fn(Target) -> Vec<Suspect>,
     ) -> (Vec<Suspect>, bool) {
-        // Where an array on the stack or in static data ends is not known, so the last one before the page may reach it.
-        let is_unsized = matches!(self.storage, Storage::STACK | Storage::STATIC) || model.has_unknown_past();
-        let starts = suspects.iter().filter_map(|suspect| match suspect.leads_to(model) {
-            (start, 0) if is_unsized && self.start.wrapping_sub(start) < NEAR => Some(start),
-            _ => None,
-        });
-        let last_before = starts.max();
-        let reaches =
-            |suspect: &Suspect| suspect.leads_to(model).overlaps(self) || suspect.may_be_null() && self.is_near_null();
-        let may_reach = |suspect: &Suspect| {
-            let start = suspect.leads_to(model).0;
-            let own_object = model.objects.at(start).filter(|object| object.storage != Storage::STACK);
-            last_before == Some(start) || own_object.is_some_and(|object| object.overlaps(self))
-        };
-        let is_sure = suspects.iter().any(reaches);
-        let mut fitting: Vec<_> = suspects.into_iter().filter(|it| reaches(it) || may_reach(it)).collect();
-        // Of the arrays in one pool, the last to start is the likeliest.
-        fitting.sort_by_key(|suspect| self.start.saturating_sub(suspect.leads_to(model).0));
+        let last_before = self.last_start_before(model, &suspects);
+        let is_sure = suspects.iter().any(|it| self.is_reached_by(model, it));
+        let fitting: Vec<_> =
+            suspects.into_iter().filter(|it| self.may_be_reached_by(model, it, last_before)).collect();
         if !fitting.is_empty() {
             return (fitting, is_sure);
         }

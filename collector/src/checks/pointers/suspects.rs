@@ -185,21 +185,9 @@ impl Suspect {
     }
 
     /// How far a fault at `address` is from what this pointer leads to. Zero is inside.
-    pub fn distance(&self, address: u64) -> u64 {
-        let apart = |span: (u64, u64)| if span.contains(address) { 0 } else { address.abs_diff(span.0).max(1) };
-        let from_null = address.max(1);
-        match (&self.target, &self.source) {
-            (Target::Live(holder) | Target::Gone(Some((holder, _))), _) if holder.on_device().0 != 0 => {
-                apart(holder.on_device())
-            }
-            (_, Source::Argument(item)) => apart((item.address, 1)),
-            (_, Source::Unmapped(absence)) => apart((absence.address, absence.reach())).min(from_null),
-            (_, Source::Member { slot, .. }) => match slot.content {
-                Content::Attached { device_address, .. } => apart((device_address, slot.reach)),
-                Content::Unattached { .. } => apart((slot.value, slot.reach)).min(from_null),
-                _ => apart((slot.value, slot.reach)),
-            },
-            (_, Source::Untraced) => 0,
-        }
+    pub fn distance(&self, model: &Model, address: u64) -> u64 {
+        let (start, size) = self.leads_to(model);
+        let apart = if (start, size).contains(address) { 0 } else { address.abs_diff(start) };
+        if self.may_be_null() { apart.min(address.max(1)) } else { apart }
     }
 }
