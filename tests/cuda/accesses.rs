@@ -91,6 +91,20 @@ fn a_wild_index_is_not_stated_to_be_a_host_pointer() {
 }
 
 #[test]
+fn an_index_that_leaps_over_an_array_is_not_stated_to_be_into_that_one() {
+    if cuda::on_real_gpu() {
+        return eprintln!("SKIPPED: this test needs the double's order of addresses");
+    }
+    for (scenario, candidates) in [("leap_that_faults", json!(["to", "from"])), ("leap_that_does_not_fault", json!([]))]
+    {
+        let Some(run) = run(scenario, &[]) else { return };
+        let finding = run.only("out-of-bounds");
+        assert!(finding["message"].as_str().unwrap().contains("probably"), "{run}");
+        assert_eq!(finding["candidates"], candidates, "{run}");
+    }
+}
+
+#[test]
 fn correct_programs_are_quiet() {
     for scenario in ["unused_members_are_copied_along", "managed_and_pinned", "graph"] {
         for options in [&[][..], &["--every-launch"]] {

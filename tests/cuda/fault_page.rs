@@ -91,6 +91,21 @@ fn an_overrun_names_the_nearest_array() {
 }
 
 #[test]
+fn the_last_of_several_kernels_is_not_stated_to_have_faulted() {
+    if cuda::on_real_gpu() {
+        return eprintln!("SKIPPED: a real GPU may report the fault before the second launch");
+    }
+    for (scenario, kind) in
+        [("overrun_by_earlier_kernel", "out-of-bounds"), ("host_memory_by_earlier_kernel", "host-pointer")]
+    {
+        let Some(run) = FAULTS.run(scenario) else { return };
+        let finding = run.only(kind);
+        assert!(message(finding).starts_with("a kernel "), "{run}");
+        assert!(finding["notes"].to_string().contains("kernel `store` from"), "{run}");
+    }
+}
+
+#[test]
 fn every_layout_of_the_queue_is_understood() {
     for branch in ["535", "550", "560"] {
         let Some(run) = with_queue("pages_of_their_own", branch) else { return };

@@ -138,6 +138,17 @@ void wild_index() {
   store_at<<<1, 1>>>(values, 1L << 29);
 }
 
+static void read_beyond_both(long index) {
+  float *from, *to;
+  cudaMalloc(&from, N * sizeof *from);
+  cudaMalloc(&to, N * sizeof *to);
+  copy_one<<<1, 1>>>(to, from, index);
+}
+
+void leap_that_faults() { read_beyond_both(16 << 20); }
+
+void leap_that_does_not_fault() { read_beyond_both(8 * N); }
+
 void many_launches() {
   float *values;
   cudaMalloc(&values, N * sizeof *values);
@@ -158,6 +169,8 @@ int main(int, char **arguments) {
       SCENARIO(graph),
       SCENARIO(unwritten_in_graph),
       SCENARIO(wild_index),
+      SCENARIO(leap_that_faults),
+      SCENARIO(leap_that_does_not_fault),
       SCENARIO(many_launches),
   };
   return run_named(scenarios, arguments[1]);

@@ -59,6 +59,18 @@ void overrun() {
   store<<<1, 1>>>(values, 8 << 20);
 }
 
+void overrun_by_earlier_kernel() {
+  double *values = on_device(100);
+  store<<<1, 1>>>(values, 8 << 20);
+  total<<<1, 1>>>(values, 0, values);
+}
+
+void host_memory_by_earlier_kernel() {
+  double *values = on_device(100);
+  store<<<1, 1>>>(values, ((long)on_host(9000) - (long)values) / 8 + 4500);
+  total<<<1, 1>>>(values, 0, values);
+}
+
 void one_host_argument() {
   double *values = on_host(9000), *sum = on_device(1);
   total<<<1, 1>>>(values, 8000, sum);  // one_host_argument: cause
@@ -72,6 +84,8 @@ int main(int, char **arguments) {
       SCENARIO(wild_index_beside_host_pointer),
       SCENARIO(null_member_beside_host_pointer),
       SCENARIO(overrun),
+      SCENARIO(overrun_by_earlier_kernel),
+      SCENARIO(host_memory_by_earlier_kernel),
       SCENARIO(one_host_argument),
   };
   return run_named(scenarios, arguments[1]);

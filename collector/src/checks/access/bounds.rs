@@ -9,6 +9,9 @@ use crate::checks::tally::Seen;
 use crate::checks::{Remedy, Wording};
 use crate::model::Span;
 
+/// Allocations start this far apart, with no red zones. An access beyond that may have leapt over from another.
+const ALIGNMENT: u64 = 512;
+
 pub(super) fn finding<'a>(wording: &Wording<'a>, seen: &Seen<Evidence>) -> FindingBuilder<'a> {
     let evidence @ Evidence { access, entry, .. } = &seen.evidence;
     let (mapped, element) = (&entry.mapped, evidence.element(wording));
@@ -16,7 +19,13 @@ pub(super) fn finding<'a>(wording: &Wording<'a>, seen: &Seen<Evidence>) -> Findi
     let section = section.map_or_else(|| wording.as_written(mapped, "it"), |section| format!("`{section}`"));
     let (verb, done) = if access.write != 0 { ("writes", "written") } else { ("reads", "read") };
     let side = if access.address < entry.host { "before the start" } else { "past the end" };
+    let is_far = entry.host.saturating_sub(access.address).max(access.address.saturating_sub(entry.end())) > ALIGNMENT;
     let (message, made, fix) = match mapped.op {
+        Op::ALLOCATE if is_far => (
+            format!("a kernel {verb} outside all allocations, probably {side} of {name}, which is the nearest"),
+            "allocated",
+            "allocate more".into(),
+        ),
         Op::ALLOCATE => (format!("a kernel {verb} {side} of {name}"), "allocated", "allocate more".into()),
         _ => (
             format!("a kernel {verb} {side} of the mapped section of {name}"),

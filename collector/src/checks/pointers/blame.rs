@@ -66,10 +66,11 @@ impl Evidence {
 
         let (kernel, is_one) = (wording.kernel(&suspect.launch), candidates.len() == 1);
         let is_unseen_host_pointer = matches!((&suspect.source, suspect.target), (Source::Untraced, Target::Host));
+        let (subject, launched) = one_of(wording, &suspect.launch, &first.other_launches);
         let message = match (is_one, self.fit.is_sure) {
             (true, true) => suspect.complaint(wording),
             (true, false) if is_unseen_host_pointer => {
-                format!("{kernel} touched host memory, probably through a pointer that was not seen")
+                format!("{subject} touched host memory, probably through a pointer that was not seen")
             }
             (true, false) => format!("the device faulted, probably because {}", suspect.complaint(wording)),
             (false, true) => format!("a kernel followed a pointer that it cannot use: {}", alternatives(candidates)),
@@ -78,7 +79,7 @@ impl Evidence {
         let mut finding = wording.finding(suspect.kind(is_null), Severity::Error, message);
         let text = match (is_one, self.fit.is_sure && first.other_launches.is_empty()) {
             (true, true) => format!("{kernel} follows it"),
-            (true, false) if is_unseen_host_pointer => "launched here".into(),
+            (true, false) if is_unseen_host_pointer => launched,
             (true, false) => format!("{kernel} can reach it, and the device faulted"),
             (false, _) => format!("{kernel} can reach {}, and the device faulted", first.called),
         };
@@ -107,10 +108,8 @@ impl Evidence {
         if let Some(object) = self.fit.host_object.filter(|it| is_unseen_host_pointer && it.allocated.site != 0) {
             finding.context(&object.allocated, format!("the host memory there ({}) is from here", bytes(object.size)));
         }
-        for other in first.other_launches.iter().take(LISTED) {
-            let (kernel, there) = (wording.kernel(other), wording.whereabouts(other));
-            finding.note(format!("{kernel} from {there} may also have been running, and can reach it too"));
-        }
+        let reach = if matches!(suspect.source, Source::Untraced) { "" } else { ", and can reach it too" };
+        note_launches(&mut finding, wording, &first.other_launches, reach);
         note_others(&mut finding, wording, "less likely", unlikely);
         Some(finding)
     }
@@ -188,6 +187,24 @@ impl Evidence {
 impl Candidate<'_> {
     fn launches(&self) -> impl Iterator<Item = &Origin> {
         std::iter::once(&self.suspect.launch).chain(&self.other_launches)
+    }
+}
+
+/// Who made an access, and the label of `launch`. A fault does not tell which of several kernels met it.
+pub(super) fn one_of(wording: &Wording, launch: &Origin, others: &[Origin]) -> (String, String) {
+    match (wording.kernel(launch), others) {
+        (kernel, []) => (kernel, "launched here".into()),
+        (kernel, _) => ("a kernel".into(), format!("{kernel} was launched here, and may be the one")),
+    }
+}
+
+pub(super) fn note_launches(finding: &mut FindingBuilder, wording: &Wording, others: &[Origin], remark: &str) {
+    for other in others.iter().take(LISTED) {
+        let (kernel, there) = (wording.kernel(other), wording.whereabouts(other));
+        finding.note(format!("{kernel} from {there} may also have been running{remark}"));
+    }
+    if let Some(more @ 1..) = others.len().checked_sub(LISTED) {
+        finding.note(format!("so may {} more", count(more as u64)));
     }
 }
 

@@ -14,6 +14,11 @@ pub(super) const NEAR: u64 = 1 << 28;
 const GRANULE: u64 = 2 << 20;
 /// An access this close to an array has overrun that one.
 const BESIDE: u64 = 64;
+/// Farther out, it may have come from any array that is at most this many times as far as the nearest.
+const AS_NEAR: u64 = 16;
+const MOST_RIVALS: usize = 64;
+/// No index goes into an entry this small.
+const LARGEST_SCALAR: u64 = 16;
 
 /// The bytes in which the access lay.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -34,6 +39,9 @@ impl Span for Location {
     }
 }
 
+/// Memory that a running kernel can reach, and which launch that is.
+type Root = (Holder, usize);
+
 /// What lies at a location, or beside it.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Fit {
@@ -41,9 +49,12 @@ pub(super) struct Fit {
     pub suspects: Vec<Suspect>,
     /// False if they only point near it.
     pub is_sure: bool,
-    /// The memory of a running kernel that was probably meant, and which launch that is.
-    pub nearest: Option<(Holder, usize)>,
+    /// The memory that was probably meant.
+    pub nearest: Option<Root>,
     pub host_object: Option<Object>,
+    /// The other arrays and launches that explain it about as well as `nearest`.
+    #[serde(default)]
+    pub rivals: Vec<Root>,
 }
 
 impl Location {
@@ -81,12 +92,13 @@ impl Location {
         let mut roots = Vec::from_iter(roots.filter(|(root, _)| root.on_device().0 != 0));
         roots.sort_by_key(|(root, _)| self.distance(root));
         let missed_by = roots.first().map_or(u64::MAX, |(root, _)| self.distance(root));
-        let cut_short = roots.iter().find(|(root, _)| missed_by > BESIDE && self.is_in_rest_of(model, root));
-        let nearest = cut_short.or(roots.first()).copied();
+        let (nearest, rivals) = self.overrun(model, &roots, missed_by);
         let host_object = model.objects.overlapping(*self).last().copied();
         let Some(launch) = launches.last() else { return Fit::default() };
-        let untraced =
-            |target| vec![Suspect { launch: launch.origin, device: launch.device, source: Source::Untraced, target }];
+        let untraced = |target| {
+            let of = |it: &Launch| Suspect { launch: it.origin, device: it.device, source: Source::Untraced, target };
+            launches.iter().rev().map(of).collect()
+        };
         let (mut suspects, is_sure) = if self.is_exact {
             self.at_byte(model, launch, suspects, missed_by, untraced)
         } else {
@@ -97,7 +109,24 @@ impl Location {
             let start = suspect.leads_to(model).0;
             (start >= self.end(), self.start.saturating_sub(start))
         });
-        Fit { suspects, is_sure, nearest, host_object }
+        Fit { suspects, is_sure, nearest, host_object, rivals }
+    }
+
+    /// The root that was probably overrun, and its rivals. `roots` has the nearest first, `missed_by` bytes away.
+    fn overrun(&self, model: &Model, roots: &[Root], missed_by: u64) -> (Option<Root>, Vec<Root>) {
+        let is_as_near = |(root, _): &&Root| {
+            let is_array = !matches!(root, Holder::Entry(entry) if entry.descriptor || entry.size <= LARGEST_SCALAR);
+            is_array && missed_by > BESIDE && self.distance(root) < missed_by.saturating_mul(AS_NEAR).min(NEAR)
+        };
+        let cut_short = roots.iter().find(|(root, _)| missed_by > BESIDE && self.is_in_rest_of(model, root));
+        let Some(&nearest) = cut_short.or(roots.iter().find(is_as_near)).or(roots.first()) else {
+            return (None, Vec::new());
+        };
+        let is_rival = |root: &&Root| match root.0.on_device() == nearest.0.on_device() {
+            true => root.1 != nearest.1,
+            false => cut_short.is_none() && is_as_near(root),
+        };
+        (Some(nearest), roots.iter().filter(is_rival).take(MOST_RIVALS).copied().collect())
     }
 
     fn is_reached_by(&self, model: &Model, suspect: &Suspect) -> bool {

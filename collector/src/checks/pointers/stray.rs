@@ -4,7 +4,7 @@ use diagnostic::{Kind, Severity, bytes};
 use protocol::bytes::RED_ZONE;
 use protocol::event::{FaultFlags, FaultKind, Role, Storage};
 
-use super::blame::{LISTED, note_others};
+use super::blame::{LISTED, note_launches, note_others, one_of};
 use super::fault::Evidence;
 use super::location::{Location, NEAR};
 use super::running::Launch;
@@ -81,33 +81,30 @@ impl Evidence {
     }
 
     fn overrun<'a>(&self, wording: &Wording<'a>, at: Location, launch: &Launch, holder: &Holder) -> FindingBuilder<'a> {
-        let (origin, kernel) = (holder.origin(), wording.kernel(&launch.origin));
-        let (name, beside) = (array(wording, holder), at.beside(holder));
-        let element = wording.element_on_device(holder, at.start).filter(|_| at.is_exact);
-        let beside = element.as_ref().map_or(beside.clone(), |element| format!("`{element}` is {beside}"));
+        let (origin, name, beside) = (holder.origin(), array(wording, holder), at.beside(holder));
+        let (other_arrays, other_launches) = self.rivals(launch, holder);
         // On a GPU an overrun may pass through other arrays before it faults.
-        let message = match at.is_exact {
+        let is_sure = at.is_exact && other_arrays.is_empty();
+        let element = wording.element_on_device(holder, at.start).filter(|_| is_sure);
+        let beside = element.as_ref().map_or(beside.clone(), |element| format!("`{element}` is {beside}"));
+        let (kernel, launched) = one_of(wording, &launch.origin, &other_launches);
+        let message = match is_sure {
             true => format!("{kernel} goes outside {name}: {beside}"),
             false => format!("{kernel} goes outside its data, probably {name}: {beside}"),
         };
         let mut finding = wording.finding(Kind::OutOfBounds, Severity::Error, message);
-        self.locate(&mut finding, wording, &launch.origin, "launched here");
+        self.locate(&mut finding, wording, &launch.origin, &launched);
         let put = format!("{name} ({}) was put on the device here", bytes(holder.on_device().size()));
         finding.about(origin).subject(origin).cause(origin, put).element(element);
-        if let Holder::Entry(entry) = holder
-            && let Some(section) = wording.section(origin, entry)
-        {
-            finding.note(format!("`{section}` is mapped"));
-        }
         if let Holder::Entry(entry) = holder {
-            // Inside the host's array the index is right.
-            let on_host = entry.host.wrapping_add(at.start.wrapping_sub(holder.on_device().0));
-            let object = wording.model.objects.at(entry.host).filter(|it| it.storage == Storage::HEAP);
+            if let Some(section) = wording.section(origin, entry) {
+                finding.note(format!("`{section}` is mapped"));
+            }
             let all = Data::of(origin).whole();
-            match object {
-                Some(object) if object.contains(on_host) => {
-                    let all = all.allocated(&wording.allocation(object, origin));
-                    finding.remedy(Remedy::resize(origin, all), at.is_exact);
+            match wording.model.objects.at(entry.host).filter(|it| it.storage == Storage::HEAP) {
+                // Inside the host's array the index is right.
+                Some(object) if at.is_in_rest_of(wording.model, holder) => {
+                    finding.remedy(Remedy::resize(origin, all.allocated(&wording.allocation(object, origin))), is_sure);
                 }
                 Some(_) => {}
                 None => _ = finding.guess(Remedy::resize(origin, all)),
@@ -117,19 +114,31 @@ impl Evidence {
             finding
                 .note(format!("{name} is the nearest array that it can reach; `run --deep` sees the first bad access"));
         }
+        note_arrays(&mut finding, wording, holder, &other_arrays);
+        note_launches(&mut finding, wording, &other_launches, "");
         let what = if matches!(holder, Holder::Block(_)) { "allocation" } else { "section" };
-        finding.fix(format!(
-            "make the {what} at {} cover every index that the kernel uses, or correct the index",
-            wording.whereabouts(origin)
-        ));
-        if let Holder::Entry(entry) = holder
-            && at.is_in_rest_of(wording.model, holder)
-        {
-            let (all, object) = (Data::of(origin).whole(), wording.model.objects.at(entry.host));
-            let all = object.map_or(all.clone(), |object| all.allocated(&wording.allocation(object, origin)));
-            finding.remedy(Remedy::resize(origin, all), at.is_exact);
-        }
+        let widen =
+            format!("make the {what} at {} cover every index that the kernel uses", wording.whereabouts(origin));
+        finding.fix(match other_arrays.is_empty() {
+            true => format!("{widen}, or correct the index"),
+            false => "check the kernel's indices against the sizes of these arrays".into(),
+        });
         finding
+    }
+
+    /// The other arrays that may have been overrun, and the other launches that may have done it.
+    fn rivals(&self, launch: &Launch, holder: &Holder) -> (Vec<Holder>, Vec<Origin>) {
+        let (mut arrays, mut launches) = (Vec::<Holder>::new(), Vec::new());
+        for &(rival, nth) in &self.fit.rivals {
+            if arrays.iter().chain([holder]).all(|known| known.on_device() != rival.on_device()) {
+                arrays.push(rival);
+            }
+            let origin = self.launches[nth].origin;
+            if origin != launch.origin && !launches.contains(&origin) {
+                launches.push(origin);
+            }
+        }
+        (arrays, launches)
     }
 
     pub(super) fn note_nearest(&self, finding: &mut FindingBuilder, wording: &Wording) {
@@ -180,10 +189,8 @@ impl Evidence {
             _ => {}
         }
         note_arguments(&mut finding, wording, last);
-        for earlier in self.launches.iter().rev().skip(1).take(LISTED) {
-            let (kernel, there) = (wording.kernel(&earlier.origin), wording.whereabouts(&earlier.origin));
-            finding.note(format!("{kernel} from {there} may also have been running"));
-        }
+        let earlier = Vec::from_iter(self.launches.iter().rev().skip(1).map(|launch| launch.origin));
+        note_launches(&mut finding, wording, &earlier, "");
         note_others(&mut finding, wording, "unlikely to be the cause", &self.candidates(wording));
         finding
     }
@@ -193,6 +200,26 @@ fn array(wording: &Wording, holder: &Holder) -> String {
     match holder {
         Holder::Entry(entry) => wording.as_written(&entry.mapped, "an array"),
         Holder::Block(block) => wording.called(&block.allocated, "an allocation"),
+    }
+}
+
+fn note_arrays(finding: &mut FindingBuilder, wording: &Wording, nearest: &Holder, others: &[Holder]) {
+    if others.is_empty() {
+        return;
+    }
+    for other in others.iter().take(LISTED) {
+        let (name, there) = (array(wording, other), wording.whereabouts(other.origin()));
+        finding.note(format!("an index into {name} from {there} could lead there too"));
+    }
+    let names = [nearest].into_iter().chain(others).filter_map(|holder| wording.name(holder.origin()));
+    let mut candidates: Vec<String> = Vec::new();
+    for name in names {
+        if candidates.iter().all(|known| known != name) {
+            candidates.push(name.into());
+        }
+    }
+    if candidates.len() > 1 {
+        finding.candidates(candidates);
     }
 }
 
