@@ -106,11 +106,21 @@ fn an_index_that_leaps_over_an_array_is_not_stated_to_be_into_that_one() {
 
 #[test]
 fn correct_programs_are_quiet() {
-    for scenario in ["unused_members_are_copied_along", "managed_and_pinned", "graph"] {
+    for scenario in ["unused_members_are_copied_along", "managed_and_pinned", "indices_from_one", "graph"] {
         for options in [&[][..], &["--every-launch"]] {
             run(scenario, options).inspect(|run| run.assert_clean());
         }
     }
+}
+
+#[test]
+fn unregistered_memory_is_dangling_only_where_it_is_out_of_reach() {
+    if cuda::on_real_gpu() {
+        return eprintln!("SKIPPED: this test needs both kinds of GPU");
+    }
+    assert_found("no_longer_registered", &[], "dangling-pointer", "values");
+    run_with("no_longer_registered", &[], |command| _ = command.env("DOUBLE_PAGEABLE", "1"))
+        .inspect(|run| run.assert_clean());
 }
 
 #[test]

@@ -107,6 +107,22 @@ void managed_and_pinned() {
   REQUIRE(!cudaDeviceSynchronize() && *pinned == 2 * N);
 }
 
+void indices_from_one() {
+  float *old, *values;
+  cudaMalloc(&old, N * sizeof *old);
+  cudaMalloc(&values, N * sizeof *values);
+  cudaFree(old);
+  store_at<<<1, 1>>>(values - 1, 1);
+}
+
+// Correct only on a GPU that reaches pageable memory.
+void no_longer_registered() {
+  float *values = (float *)aligned_alloc(4096, 4096);
+  cudaHostRegister(values, 4096, cudaHostRegisterDefault);
+  cudaHostUnregister(values);  // no_longer_registered: cause
+  store_at<<<1, 1>>>(values, 1);
+}
+
 // The kernels run both by themselves and in a graph, which must find them patched as they were when it was made.
 static float graph_between_launches(int count) {
   float *values, *total = allocate_total(), result;
@@ -166,6 +182,8 @@ int main(int, char **arguments) {
       SCENARIO(freed_member),
       SCENARIO(unused_members_are_copied_along),
       SCENARIO(managed_and_pinned),
+      SCENARIO(indices_from_one),
+      SCENARIO(no_longer_registered),
       SCENARIO(graph),
       SCENARIO(unwritten_in_graph),
       SCENARIO(wild_index),

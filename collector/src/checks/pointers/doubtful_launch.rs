@@ -1,20 +1,31 @@
 //! Bad pointers that a kernel is given without a fault to show for it. A GPU seldom faults on freed memory.
 
 use diagnostic::Severity;
-use protocol::event::{DeviceFlags, ItemFlags, Op, Role, SiteId};
+use protocol::event::{DeviceFlags, ItemFlags, Memory, Op, Role, SiteId};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::running::Launch;
 use super::suspects::{self, Source, Suspect};
 use crate::checks::{Check, Draft, Step, Tally, Wording};
-use crate::model::{Call, ClauseKey, Doubling, Holder, Model, Target};
+use crate::model::{Block, Call, ClauseKey, Doubling, Holder, Model, Target};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(in crate::checks) struct DoubtfulLaunch {
     /// For each kernel, the revision of the model that it last saw, and how many it has seen.
     walked: FxHashMap<SiteId, (u64, Doubling)>,
     doubts: Tally<(ClauseKey, ClauseKey), Suspect>,
+}
+
+/// Whether a correct program could pass this address, which lies in a freed block.
+fn may_be_sound(model: &Model, device: i32, address: u64, freed: &Block) -> bool {
+    let ends_live_block = model.holder_at(address - 1).is_some();
+    // As `a - 1` does, for indices that start at one.
+    let leads_live_block =
+        model.memory.blocks.after(address).next().is_some_and(|next| next.address - address < address - freed.address);
+    // It was only unregistered, or the host's heap has those addresses by now.
+    let is_pageable = freed.memory == Memory::PINNED && model.device_has(device, DeviceFlags::REACHES_HOST);
+    ends_live_block || leads_live_block || is_pageable
 }
 
 impl DoubtfulLaunch {
@@ -29,9 +40,9 @@ impl DoubtfulLaunch {
             }
             let target = model.target_of_word(item.address, item.storage);
             let severity = match target {
-                // The end of a live block can be the start of a freed one.
-                Target::Gone(_) if model.holder_at(item.address - 1).is_some() => Severity::Note,
-                Target::Gone(Some((Holder::Block(_), freed))) if whole && model.is_whole_since(&freed) => {
+                Target::Gone(Some((Holder::Block(block), freed)))
+                    if whole && model.is_whole_since(&freed) && !may_be_sound(model, device, item.address, &block) =>
+                {
                     Severity::Warning
                 }
                 Target::Gone(_) => Severity::Note,

@@ -1,7 +1,7 @@
 //! The cause and the fix of one bad pointer.
 
 use diagnostic::{Kind, bytes};
-use protocol::event::{ItemFlags, Op, Storage};
+use protocol::event::{ItemFlags, Memory, Op, Storage};
 use protocol::runtime::Directives;
 
 use super::suspects::{Source, Suspect};
@@ -39,6 +39,9 @@ impl Suspect {
         let name = self.called(wording);
         match (&self.source, &self.target) {
             (Source::Unmapped(absence), _) => format!("{name} {}", absence.verdict(wording)),
+            (_, Target::Gone(Some((Holder::Block(block), _)))) if block.memory == Memory::PINNED => {
+                format!("{name} points to pinned memory that was freed or unregistered")
+            }
             (_, Target::Gone(Some((Holder::Block(_), _)))) => format!("{name} points to device memory that was freed"),
             (Source::Untraced, Target::Gone(Some(_))) if self.name(wording).is_some() => {
                 format!("a pointer leads into the device copy of {name}, which was unmapped")

@@ -77,6 +77,11 @@ impl Location {
         model.objects.at(entry.host).is_some_and(|object| object.storage == Storage::HEAP && object.overlaps(&on_host))
     }
 
+    /// Whether the host has data of its own there, whatever the driver once had.
+    pub fn is_pageable(&self) -> bool {
+        matches!(self.storage, Storage::HEAP | Storage::STACK | Storage::STATIC)
+    }
+
     /// Whether an access through a null pointer could lie here.
     pub fn is_near_null(&self) -> bool {
         self.start < NEAR && matches!(self.storage, Storage::UNKNOWN | Storage::WILD)

@@ -68,7 +68,8 @@ impl Evidence {
 
     /// For an access to freed memory that did not fault. Just past an array, that is an overrun.
     pub(super) fn survived<'a>(&self, wording: &Wording<'a>) -> Option<FindingBuilder<'a>> {
-        let location = Location::of(&self.fault)?;
+        // A GPU that reaches pageable memory may go on using what is no longer pinned.
+        let location = Location::of(&self.fault).filter(|location| !location.is_pageable())?;
         let is_traced = self.fit.suspects.iter().any(|suspect| !matches!(suspect.source, Source::Untraced));
         let mut finding = match self.fit.nearest {
             Some((holder, nth)) if !is_traced && location.distance(&holder) < RED_ZONE => {
