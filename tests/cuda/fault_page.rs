@@ -62,6 +62,14 @@ fn all_that_fit_are_candidates() {
 }
 
 #[test]
+fn a_deep_run_that_missed_the_address_is_not_told_to_use_deep() {
+    let (tool, Some(program)) = (tool!(), FAULTS.program()) else { return };
+    let mut command = tool.record(&["--deep"], &program.binary);
+    let run = tool.finish(command.arg("two_on_one_page").env("PRESENTABLE_SANITIZER", "none"));
+    assert!(!run.stderr.contains("`run --deep`") && run.stderr.contains("--every-launch` with NVIDIA's"), "{run}");
+}
+
+#[test]
 fn an_array_of_unknown_length_is_only_probable() {
     let Some(run) = FAULTS.run("static_arrays") else { return };
     let finding = run.only("host-pointer");

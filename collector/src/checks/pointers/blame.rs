@@ -1,7 +1,7 @@
 //! Words a fault that a pointer explains, and says how well it does.
 
 use diagnostic::{Severity, bytes, count};
-use protocol::event::FaultFlags;
+use protocol::event::{FaultFlags, ProcessFlags};
 use protocol::runtime::Quirks;
 
 use super::fault::Evidence;
@@ -100,7 +100,10 @@ impl Evidence {
         }
         if is_unseen_host_pointer && !self.fit.is_sure {
             self.note_nearest(&mut finding, wording);
-            let finder = if location.is_some_and(|it| it.is_exact) { "" } else { "; `run --deep` shows the access" };
+            let finder = match location.is_some_and(|it| it.is_exact) {
+                true => String::new(),
+                false => format!("; {} shows the access", closer_look(wording)),
+            };
             finding.fix(format!(
                 "give the kernel only device or managed memory, also in what its arguments point to{finder}"
             ));
@@ -176,10 +179,13 @@ impl Evidence {
         finding.note(format!("the lines above and the help are for {}, {choice}", candidates[0].called));
         finding.note(match Location::of(&self.fault) {
             Some(location) if location.is_exact => {
-                "they all fit that address: the kernel's source shows which one it follows there"
+                "they all fit that address: the kernel's source shows which one it follows there".into()
             }
-            Some(_) => "the driver gives only the page, and they all fit it: `run --deep` sees the very address",
-            None => "the address was not seen: `run --deep` sees it, and would tell them apart",
+            Some(_) => format!(
+                "the driver gives only the page, and they all fit it: {} sees the very address",
+                closer_look(wording)
+            ),
+            None => format!("the address was not seen: {} sees it, and would tell them apart", closer_look(wording)),
         });
     }
 }
@@ -187,6 +193,14 @@ impl Evidence {
 impl Candidate<'_> {
     fn launches(&self) -> impl Iterator<Item = &Origin> {
         std::iter::once(&self.suspect.launch).chain(&self.other_launches)
+    }
+}
+
+/// The run that would see the very address of a fault, which this one did not.
+pub(super) fn closer_look(wording: &Wording) -> &'static str {
+    match wording.model.process.flags.contains(ProcessFlags::DEEP) {
+        true => "`run --deep --every-launch` with NVIDIA's Sanitizer library",
+        false => "`run --deep`",
     }
 }
 

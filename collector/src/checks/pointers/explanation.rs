@@ -125,7 +125,7 @@ impl Suspect {
         if !api.has_table() {
             let or = or_managed_memory(&self.launch);
             return format!(
-                "copy what {name} points to into memory from `{allocate}` and pass that, pass the device members that it holds{or}"
+                "copy what {name} points to into memory from `{allocate}` and pass that{or}; if it only holds device pointers, pass those"
             );
         }
         let Directives { map_clause, device_pointer_clause, device_address_clause, .. } = api.directives();

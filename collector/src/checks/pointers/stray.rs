@@ -4,7 +4,7 @@ use diagnostic::{Kind, Severity, bytes};
 use protocol::bytes::RED_ZONE;
 use protocol::event::{FaultFlags, FaultKind, Role, Storage};
 
-use super::blame::{LISTED, note_launches, note_others, one_of};
+use super::blame::{LISTED, closer_look, note_launches, note_others, one_of};
 use super::fault::Evidence;
 use super::location::{Location, NEAR};
 use super::running::Launch;
@@ -112,8 +112,8 @@ impl Evidence {
             }
         }
         if !at.is_exact {
-            finding
-                .note(format!("{name} is the nearest array that it can reach; `run --deep` sees the first bad access"));
+            let look = closer_look(wording);
+            finding.note(format!("{name} is the nearest array that it can reach; {look} sees the first bad access"));
         }
         note_arrays(&mut finding, wording, holder, &other_arrays);
         note_launches(&mut finding, wording, &other_launches, "");
@@ -163,12 +163,12 @@ impl Evidence {
             "the kernel's indices against the sizes of its data"
         };
         let finder = match (is_seen, simulable) {
-            (true, _) => "",
-            (false, true) => "; `run --simulate --deep` can find the access",
+            (true, _) => String::new(),
+            (false, true) => "; `run --simulate --deep` can find the access".into(),
             (false, false) if self.fault.flags.contains(FaultFlags::NO_PAGE_FAULT) => {
-                "; `compute-sanitizer` can find the access"
+                "; `compute-sanitizer` can find the access".into()
             }
-            (false, false) => "; `run --deep` or `compute-sanitizer` can find the access",
+            (false, false) => format!("; {} or `compute-sanitizer` can find the access", closer_look(wording)),
         };
         finding.fix(format!("check {what}{finder}"));
         let Some(last) = self.launches.last() else {
