@@ -164,3 +164,16 @@ fn doctor_asks_the_driver() {
         assert!(run.status == 0 && said.iter().all(|text| run.stdout.contains(text)), "{run}");
     }
 }
+
+#[test]
+fn doctor_vouches_only_for_a_file_that_is_the_sanitizer_library() {
+    let Some(driver) = cuda::driver_folder().filter(|_| !cuda::on_real_gpu()) else { return };
+    let tool = tool!();
+    let run = tool.finish(cuda::give_sanitizer(tool.command(["doctor"]).env("LD_LIBRARY_PATH", driver)));
+    assert!(run.stdout.contains("kernels are checked through"), "{run}");
+    for file in ["libcuda.so.1", "absent.so"] {
+        let mut doctor = tool.command(["doctor"]);
+        let run = tool.finish(doctor.env("LD_LIBRARY_PATH", driver).env("PRESENTABLE_SANITIZER", driver.join(file)));
+        assert!(run.stdout.contains("Unset PRESENTABLE_SANITIZER") && !run.stdout.contains("pip install"), "{run}");
+    }
+}

@@ -1,8 +1,12 @@
 //! What NVIDIA's driver says of this machine's GPUs, and what it lets us see of a fault.
 
+use std::path::Path;
+use std::{env, fs};
+
 use cudarc::driver::result::{self, DriverError, device};
 use cudarc::driver::sys::{self, CUdevice_attribute, CUresult};
-use support::fault_queue::FaultQueue;
+use object::{Object, ObjectSymbol};
+use support::fault_queue::{FaultQueue, Unavailable};
 
 use super::Observation;
 use crate::record::sanitizer;
@@ -71,23 +75,48 @@ impl Gpus {
 }
 
 fn sanitizer_library() -> Observation {
-    match sanitizer::libraries().first() {
-        Some(path) => Observation::works("--deep", format!("kernels are checked through {}", path.display())),
-        None => Observation::limited(
-            "--deep",
-            "NVIDIA's Sanitizer library was not found, so only the results of kernels can be checked",
-            "Load a CUDA toolkit or the HPC SDK, or run `pip install nvidia-cuda-sanitizer-api`.",
-        ),
+    let files = sanitizer::libraries();
+    // Only a kernel shows whether it suits the driver.
+    if let Some(path) = files.iter().find(|path| is_sanitizer(path)) {
+        let text = format!("kernels are checked through {}; a run says if that is too old", path.display());
+        return Observation::works("--deep", text);
     }
+    let variable = sanitizer::variable().to_string_lossy();
+    let (why, advice) = match env::var_os(sanitizer::variable()) {
+        Some(value) => (
+            format!("{variable}={} does not name NVIDIA's Sanitizer library", value.to_string_lossy()),
+            format!("Unset {variable}, or set it to the path of libsanitizer-public.so."),
+        ),
+        None => (
+            "NVIDIA's Sanitizer library was not found".into(),
+            "Load a CUDA toolkit or the HPC SDK, or run `pip install nvidia-cuda-sanitizer-api`.".into(),
+        ),
+    };
+    Observation::limited(
+        "--deep",
+        format!("{why}, so only the results of OpenACC and OpenMP kernels can be checked"),
+        advice,
+    )
+}
+
+fn is_sanitizer(path: &Path) -> bool {
+    let Ok(bytes) = fs::read(path) else { return false };
+    let is_entry = |symbol: object::Symbol| symbol.is_definition() && symbol.name() == Ok("sanitizerSubscribe");
+    object::File::parse(&*bytes).is_ok_and(|library| library.dynamic_symbols().any(is_entry))
 }
 
 fn fault_pages() -> Observation {
-    match FaultQueue::open() {
-        Ok(_) => Observation::works("faults", "the driver tells which page an illegal address is on"),
-        Err(why) => Observation::limited(
-            "faults",
-            format!("the page of an illegal address cannot be seen: {why}"),
-            "A pointer is then named only as probable. In a container, pass that device node in.",
-        ),
-    }
+    let Err(why) = FaultQueue::open() else {
+        return Observation::works("faults", "the driver tells which page an illegal address is on");
+    };
+    let remedy = match why {
+        Unavailable::NoNode(libc::ENOENT) => " In a container, pass that device node in.",
+        Unavailable::NoNode(_) => " Ask for read and write access to that device node.",
+        Unavailable::Refused => "",
+    };
+    Observation::limited(
+        "faults",
+        format!("the page of an illegal address cannot be seen: {why}"),
+        format!("Without --deep, a pointer is then named only as probable.{remedy}"),
+    )
 }
