@@ -56,21 +56,29 @@ pub(super) fn part(wording: &Wording, call: &Call, item: Option<usize>, entry: &
     section.or_else(|| wording.path(entry))
 }
 
+/// Whether a change says nothing that the request itself, or its conflict, does not.
+pub(super) fn goes_without_saying(call: &Call, change: &Change) -> bool {
+    match *change {
+        Change::Met { item, .. } => {
+            matches!(call.request.op, Op::EXIT | Op::REGION_END | Op::UPDATE)
+                || call.conflicts.iter().any(|conflict| conflict.item == item)
+        }
+        // Every kernel has an implicit copy of all that it uses.
+        Change::Released { .. } | Change::CopySkipped { .. } => call.request.op == Op::KERNEL,
+        _ => false,
+    }
+}
+
 fn of_change(wording: &Wording, call: &Call, change: &Change) -> Option<Deed> {
-    let op = call.request.op;
     let (item, what) = match *change {
+        _ if goes_without_saying(call, change) => return None,
         Change::Mapped { .. } => (None, "mapped".into()),
-        Change::Met { .. } if matches!(op, Op::EXIT | Op::REGION_END | Op::UPDATE) => return None,
-        Change::Met { item, .. } if call.conflicts.iter().any(|conflict| conflict.item == item) => return None,
-        Change::Met { .. } if op == Op::ENTER => (None, "mapped again".into()),
+        Change::Met { .. } if call.request.op == Op::ENTER => (None, "mapped again".into()),
         Change::Met { .. } => (None, PRESENT.into()),
-        Change::Released { .. } if op == Op::KERNEL => return None,
         Change::Released { .. } => (None, "stays mapped".into()),
         Change::Unmapped { .. } => (None, "unmapped".into()),
         Change::Copied { item, direction: Direction::ToDevice, .. } => (Some(item), "copied in".into()),
         Change::Copied { item, .. } => (Some(item), "copied back".into()),
-        // Every kernel has an implicit copy of all that it uses.
-        Change::CopySkipped { .. } if op == Op::KERNEL => return None,
         Change::CopySkipped { direction: Direction::ToDevice, .. } => (None, "not copied in".into()),
         Change::CopySkipped { .. } => (None, "not copied back".into()),
         Change::Attached { target, .. } => {

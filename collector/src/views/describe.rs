@@ -9,6 +9,7 @@ use protocol::event::{
 use protocol::runtime::Semantics;
 use rustc_hash::FxHashSet;
 
+use super::deeds::goes_without_saying;
 use super::family::{LARGEST_SCALAR, is_kernels_scalar};
 use super::rows::memory_name;
 use crate::checks::Wording;
@@ -59,7 +60,8 @@ pub(super) fn title(call: &Call) -> &'static str {
 fn effect(wording: &Wording, call: Option<&Call>, change: &Change) -> Option<String> {
     // A compiler maps each scalar that a kernel reads, and these would bury the arrays.
     let is_scalar = |entry: &Entry| entry.size <= LARGEST_SCALAR && wording.path(entry).is_none();
-    if call.is_some_and(|call| call.request.op == Op::KERNEL) && change.entry().is_some_and(is_scalar) {
+    let is_buried = |call: &Call| call.request.op == Op::KERNEL && change.entry().is_some_and(is_scalar);
+    if call.is_some_and(|call| is_buried(call) || goes_without_saying(call, change)) {
         return None;
     }
     let name = change.entry().map(|entry| {
@@ -77,23 +79,7 @@ fn effect(wording: &Wording, call: Option<&Call>, change: &Change) -> Option<Str
     let pointer = |item: usize| call.map_or_else(String::new, |call| wording.called(&call.origin(item), "a pointer"));
     Some(match *change {
         Change::Mapped { entry, .. } => format!("{name} mapped ({})", bytes(entry.size)),
-        Change::Met { .. }
-            if call.is_some_and(|call| matches!(call.request.op, Op::EXIT | Op::REGION_END | Op::UPDATE)) =>
-        {
-            return None;
-        }
-        Change::Met { item, .. }
-            if call.is_some_and(|call| call.conflicts.iter().any(|conflict| conflict.item == item)) =>
-        {
-            return None;
-        }
         Change::Met { entry, .. } => format!("{name} found present ({}+{})", entry.structured, entry.dynamic),
-        // Every kernel has an implicit copy of all that it uses.
-        Change::Released { .. } | Change::CopySkipped { .. }
-            if call.is_some_and(|call| call.request.op == Op::KERNEL) =>
-        {
-            return None;
-        }
         Change::Released { entry, .. } => format!("{name} stays ({}+{})", entry.structured, entry.dynamic),
         Change::Unmapped { .. } => format!("{name} unmapped"),
         Change::Copied { item, direction: Direction::ToDevice, .. } => {
