@@ -14,8 +14,9 @@ const ROOT_VARIABLES: [&str; 6] = ["VIRTUAL_ENV", "CONDA_PREFIX", "CUDA_HOME", "
 const PROGRAMS: [&str; 4] = ["python3", "compute-sanitizer", "nvcc", "nvfortran"];
 const USUAL_ROOTS: [&str; 4] =
     ["/usr/local/cuda*", "/opt/cuda", "/opt/nvidia/hpc_sdk/Linux_*/*", "/usr/lib/nvidia-cuda-toolkit"];
-/// Under a root: PyPI's two layouts, the toolkit's and conda-forge's, and the HPC SDK's, also from its compilers' folder.
-const FOLDERS: [&str; 7] = [
+/// Under a root: PyPI's three layouts, the toolkit's and conda-forge's, and the HPC SDK's, also from its compilers' folder.
+const FOLDERS: [&str; 8] = [
+    "lib*/python3*/*-packages/nvidia/cu[0-9]*/compute-sanitizer",
     "lib*/python3*/*-packages/nvidia/cu[0-9]*/lib",
     "lib*/python3*/*-packages/nvidia/cuda_sanitizer_api/lib",
     "compute-sanitizer",
@@ -78,6 +79,7 @@ mod tests {
             "sdk/cuda/12.9/compute-sanitizer",
             "sdk/cuda/13.0/compute-sanitizer",
             "venv/lib/python3.12/site-packages/nvidia/cu13/lib",
+            "newer/lib/python3.12/site-packages/nvidia/cu13/compute-sanitizer",
         ];
         let files = libraries.map(|folder| format!("{folder}/{FILE}")).into_iter();
         for file in
@@ -96,6 +98,10 @@ mod tests {
     fn each_way_to_install_it_is_found() {
         assert_eq!(found(&[("CUDA_HOME", "toolkit"), ("PATH", "toolkit/bin")]), ["toolkit/compute-sanitizer"]);
         assert_eq!(found(&[("PATH", "venv/bin")]), ["venv/lib/python3.12/site-packages/nvidia/cu13/lib"]);
+        assert_eq!(
+            found(&[("VIRTUAL_ENV", "newer")]),
+            ["newer/lib/python3.12/site-packages/nvidia/cu13/compute-sanitizer"]
+        );
         assert_eq!(
             found(&[("PATH", "sdk/compilers/bin")]),
             ["sdk/cuda/13.0/compute-sanitizer", "sdk/cuda/12.9/compute-sanitizer"]
