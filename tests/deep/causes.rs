@@ -58,6 +58,7 @@ scenarios! {
         kept_on_host: ["stale-host", "out"],
         two_devices: ["stale-host", "out"],
         starts_over: [],
+        refilled_in_two_parts: [],
         cleared_before_fetching: [],
         same_work_on_each_device: [],
     }

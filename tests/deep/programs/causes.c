@@ -180,6 +180,23 @@ void starts_over(void) {
   }
 }
 
+// The second write puts back the values that the host had, on a page that the first has opened.
+void refilled_in_two_parts(void) {
+  enum { LENGTH = 4096, HEAD = 8 };
+  double *in = aligned_alloc(4096, LENGTH * sizeof *in);
+#pragma omp target enter data map(alloc: in[0:LENGTH])
+  for (int round = 0; round < 3; round++) {
+    char *tail = (char *)(in + HEAD);
+    size_t bytes = (LENGTH - HEAD) * sizeof *in;
+    // As `memset` does on most processors.
+    __asm__ volatile("rep stosb" : "+D"(tail), "+c"(bytes) : "a"(0) : "memory");
+    for (int i = 0; i < HEAD; i++) in[i] = i + 0.5;
+#pragma omp target update to(in[0:LENGTH])
+#pragma omp target
+    for (int i = 0; i < LENGTH; i++) in[i] += 1;
+  }
+}
+
 void cleared_before_fetching(void) {
   double *out = zeros();
 #pragma omp target enter data map(to: out[0:N])

@@ -165,10 +165,13 @@ impl Watch {
             complaint = complaint.or(unwatched.filter(|_| reserve == 0).map(Read::Unwatched));
         }
         // All that a block move does has been told already.
-        let moved = trapped.accesses().filter(|_| trapped.is_block_move()).map(|access| access.bytes.clone());
-        moved.chain(core::iter::once(page..page + PAGE)).for_each(|bytes| self.let_go(client, bytes));
-        if let Some(copy) = self.saved.get_mut(&page).filter(|_| !trapped.is_block_move()) {
-            copy.written |= written || vague;
+        let moved = || trapped.accesses().filter(|_| trapped.is_block_move());
+        let used = moved().map(|access| access.bytes.clone());
+        used.chain(core::iter::once(page..page + PAGE)).for_each(|bytes| self.let_go(client, bytes));
+        // Other writes may follow on the rest of a written page, and those of the same values leave no sign.
+        let ends = moved().filter(|access| access.writes()).flat_map(|it| [it.bytes.start, it.bytes.end - 1]);
+        for address in ends.chain((!trapped.is_block_move()).then_some(page)) {
+            self.saved.entry(address & !(PAGE - 1)).and_modify(|copy| copy.written |= written || vague);
         }
         complaint
     }
