@@ -71,7 +71,7 @@ fn an_export_has_all_that_can_be_read_and_says_what_cannot() {
     fs::write(tool.path("job/rank-0.trace"), &bytes).unwrap();
 
     let run = tool.call(["export", "job", "-o", "-"]);
-    assert_eq!(run.status, 0, "{}", run.stderr);
+    assert_eq!(run.status, 2, "{}", run.stderr);
     assert_says(&run.stderr, "job/rank-0.trace: the chunk at byte");
     assert_says(&run.stderr, "job/rank-1.trace: it is empty");
     let timeline = run.json();
@@ -82,7 +82,7 @@ fn an_export_has_all_that_can_be_read_and_says_what_cannot() {
     assert!((100..damaged.header.first_event).contains(&last_event(1)));
     assert_eq!(last_event(2) + 1, report(&tool, Tool::TRACE).report["events"]);
 
-    // Where nothing can be read, that is an error.
+    // Where nothing can be read, the reason is given too.
     let first = damaged.header.first_event.to_string();
     for (options, reason) in
         [(&["job/rank-1.trace"][..], "is empty"), (&["job/rank-0.trace", "--from", &first], "damaged")]

@@ -35,7 +35,7 @@ impl Selection {
 }
 
 /// Writes one timeline of these traces and folders of traces. An `output` of `-` is the standard output. What cannot
-/// be read is told of and left out, and is an error only if that leaves nothing.
+/// be read is left out, and is an error once the rest is written.
 pub fn export(traces: &[PathBuf], selection: &Selection, output: &Path) -> Result<()> {
     let (mut files, mut unread) = (Vec::new(), Vec::new());
     let (mut total, mut epoch) = (0, u64::MAX);
@@ -80,10 +80,8 @@ pub fn export(traces: &[PathBuf], selection: &Selection, output: &Path) -> Resul
     if shows_progress {
         _ = writeln!(io::stderr(), "\rexporting: 100%");
     }
-    if done == 0 && !unread.is_empty() {
-        return Err(unread.remove(0));
-    }
-    unread.iter().for_each(|error| say(&format!("the timeline is incomplete: {error:#}")));
+    unread.iter().for_each(|error| say(&format!("{error:#}")));
+    ensure!(unread.is_empty(), "the timeline is incomplete: it holds only what could be read");
     Ok(())
 }
 
