@@ -203,6 +203,18 @@ pub struct Overrun {
 }
 
 impl Variable {
+    /// `a` where it is one number that a clause names as `a(n, m)` or `a[n]`, which people write for the whole array.
+    pub fn array_of_element(&self) -> Option<&str> {
+        let is_number = !self.array && self.pointers.as_ref().is_some_and(Vec::is_empty);
+        let mut depth = 0;
+        let is_outside = |character| {
+            depth += i32::from(matches!(character, ')' | ']')) - i32::from(matches!(character, '(' | '['));
+            depth == 0
+        };
+        let name = Some(&self.name).filter(|name| is_number && name.ends_with([')', ']']))?;
+        Some(name[..name.rfind(is_outside)?].trim_end())
+    }
+
     /// The path of the pointer that lies `offset` bytes into the item, such as `blocks[7].data`.
     pub fn pointer_at(&self, offset: u64, language: Language) -> Option<(String, &PointerMember)> {
         let size = self.element_size.filter(|&size| size > 0)?;

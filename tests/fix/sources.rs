@@ -36,6 +36,12 @@ fn the_finding_and_the_help_point_at_one_clause_of_a_long_directive() {
 }
 
 #[test]
+fn one_element_that_was_meant_for_the_whole_array() {
+    Project::new("last_element", &format!("gfortran main.f90 {OPENACC}")).inspect(|it| _ = it.repair(&[]));
+    Project::new("length_as_index", &format!("gcc main.c {OPENACC}")).inspect(|it| _ = it.repair(&[]));
+}
+
+#[test]
 fn a_wait_names_the_queue() {
     Project::new("queue", &format!("gfortran main.f90 {OPENACC}")).inspect(|it| _ = it.repair(&[]));
 }

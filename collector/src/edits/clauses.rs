@@ -159,7 +159,8 @@ impl<'a> Plan<'a> {
     pub(super) fn resize(&mut self, origin: &Origin, data: &Data) -> Option<()> {
         let (trail, (directive, (_, old))) = self.editor.directive(origin).zip(self.written(origin))?;
         let mut subject = Subject::new(self.editor, &data.clone().also(origin));
-        let own = subject.names.last()?.path.clone();
+        let array = self.editor.variable(origin).and_then(Variable::array_of_element);
+        let own = array.unwrap_or(&subject.names.last()?.path).to_owned();
         // Its own section is the one that is wrong.
         subject.names.iter_mut().filter(|name| name.origin.key() == origin.key()).for_each(|name| name.extent = None);
         let operand = bounds::complete(&subject, Carried { text: own, is_sure: true }, &trail)?;

@@ -151,7 +151,7 @@ impl Clash<'_> {
             );
         }
         // The request may know the array by a dummy's name, which means nothing at the other line.
-        let all = match wording.name(self.request) == wording.name(&self.entry.mapped) {
+        let all = match wording.name(self.request) == wording.name(&self.entry.mapped) || self.is_of_element(wording) {
             true => wanted,
             false => format!("{} that {wanted} needs", wording.called(&self.mapped(wording), "the array")),
         };
@@ -159,11 +159,18 @@ impl Clash<'_> {
         format!("at {there}, map all of {all} and not a part of it{}", or.unwrap_or_default())
     }
 
+    /// Whether the entry is one element of the array that the request names.
+    fn is_of_element(&self, wording: &Wording) -> bool {
+        let array = wording.variable(&self.entry.mapped).and_then(|it| it.array_of_element());
+        array.is_some() && array == wording.name(self.request)
+    }
+
     fn widen(&self, finding: &mut FindingBuilder, wording: &Wording, is_own_section: bool) {
         let Self { request, item, entry } = *self;
         let (mapped, object) = (&entry.mapped, wording.model.objects.at(entry.host));
-        let has_section =
-            wording.variable(mapped).is_some_and(|it| it.written.as_ref().is_some_and(|text| *text != it.name));
+        let has_section = wording.variable(mapped).is_some_and(|it| {
+            it.written.as_ref().is_some_and(|text| *text != it.name || it.array_of_element().is_some())
+        });
         if !is_own_section || !has_section && !mapped.routine || mapped.op == Op::ASSOCIATE {
             return;
         }
@@ -173,7 +180,10 @@ impl Clash<'_> {
         // A line that maps one tile after another means to, and lacks an exit.
         let is_tile =
             wording.same_line(request, mapped) && !self.is_of_one_directive(wording) || wording.maps_tiles(mapped);
-        let is_one_array = allocated.map_or_else(|| wording.named_alike(request, mapped), |object| object.covers(item));
+        let is_one_array = allocated.map_or_else(
+            || wording.named_alike(request, mapped) || self.is_of_element(wording),
+            |object| object.covers(item),
+        );
         finding.remedy(self.still_copied_back(wording, Remedy::resize(mapped, all)), is_one_array && !is_tile);
     }
 
