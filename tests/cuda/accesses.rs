@@ -131,8 +131,14 @@ fn a_graph_is_checked_on_request() {
 
 #[test]
 fn the_report_says_what_share_was_checked() {
-    run("many_launches", &[]).inspect(|run| assert!(run.stderr.contains(" of 30000 kernel launches ("), "{run}"));
+    run("many_launches", &[]).inspect(|run| assert!(only_gap(run).contains(" of 30000 kernel launches ("), "{run}"));
     run("many_launches", &["--every-launch"]).inspect(|run| assert!(!run.stderr.contains("kernel launches"), "{run}"));
+}
+
+#[test]
+fn sampling_is_a_gap_however_the_program_ends() {
+    let Some(run) = run("many_launches_and_no_exit_handlers", &[]) else { return };
+    assert!(only_gap(&run).contains("--every-launch"), "{run}");
 }
 
 #[test]

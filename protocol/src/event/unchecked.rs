@@ -72,6 +72,8 @@ reasons! {
     KERNEL_ARGUMENTS = 75 => "kernel-arguments",
     /// A limit of ours was reached, or one that `ulimit` puts on us.
     LIMIT = 76 => "limit",
+    /// Not every launch was checked. Each account of that replaces the one before.
+    UNCHECKED_LAUNCHES = 77 => "kernel-accesses",
 }
 
 impl GapReason {

@@ -1,5 +1,7 @@
 // What `--deep` finds in CUDA kernels. `NAME: cause` marks the cause of a scenario's finding, and `NAME: at` the line
 // of the access; one with no mark is correct.
+#include <unistd.h>
+
 #include <utility>
 
 #include "scenarios.h"
@@ -171,6 +173,11 @@ void many_launches() {
   for (int step = 0; step < 30000; step++) fill<<<1, 1>>>(values, 1);
 }
 
+void many_launches_and_no_exit_handlers() {
+  many_launches();
+  _exit(cudaDeviceSynchronize());
+}
+
 int main(int, char **arguments) {
   const Scenario scenarios[] = {
       SCENARIO(half_copied),
@@ -190,6 +197,7 @@ int main(int, char **arguments) {
       SCENARIO(leap_that_faults),
       SCENARIO(leap_that_does_not_fault),
       SCENARIO(many_launches),
+      SCENARIO(many_launches_and_no_exit_handlers),
   };
   return run_named(scenarios, arguments[1]);
 }

@@ -22,6 +22,9 @@ impl Gaps {
     #[cold]
     pub(super) fn add(&mut self, unchecked: &Unchecked, tail: &[u8]) {
         let gap = (*unchecked, String::from_utf8_lossy(text(tail)).into_owned());
+        if unchecked.reason == GapReason::UNCHECKED_LAUNCHES {
+            self.0.retain(|(known, _)| known.reason != unchecked.reason);
+        }
         // However often one reason comes, the others still get a line.
         let is_first_of_reason = self.0.iter().all(|(known, _)| known.reason != unchecked.reason);
         if (self.0.len() < MOST || is_first_of_reason) && !gap.1.is_empty() && !self.0.contains(&gap) {

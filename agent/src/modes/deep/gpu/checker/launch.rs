@@ -10,7 +10,7 @@ use support::os::now_micros;
 use super::layout::{self, Header};
 use super::reports::Reports;
 use super::sampling::Novelty;
-use super::{Checker, allocations, callbacks, checks_every_launch, modules, table};
+use super::{Checker, account, allocations, callbacks, checks_every_launch, modules, table};
 use crate::modes::deep::gpu::fetch;
 use crate::modes::deep::state::{ask_ledger, with_ledger};
 use crate::modes::deep::{lifetimes, watch};
@@ -38,7 +38,7 @@ impl Checker {
         }
         // A graph that goes unchecked has a gap of its own.
         if data.is_some() || launch.graph_site().is_none() {
-            super::count_launch(data.is_some());
+            account::count_launch(data.is_some());
         }
         with_ledger(|_, ledger| {
             ledger.forget_contents();

@@ -3,6 +3,7 @@
 //! The API patches a module so that it calls `device/check.cu`, which searches a `table` and writes `reports` to pinned
 //! memory. Patched code is slow, so modules are patched only around the launches that `sampling` picks.
 
+mod account;
 mod allocations;
 mod callbacks;
 mod contexts;
@@ -20,8 +21,8 @@ mod table;
 
 use alloc::vec::Vec;
 use core::ops::Range;
+use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::Relaxed;
-use core::sync::atomic::{AtomicBool, AtomicU64};
 
 pub(in crate::modes::deep) use allocations::set_aside;
 pub(super) use layout::POISON;
@@ -88,8 +89,6 @@ enum Availability {
 
 static AVAILABILITY: Lock<Availability> = Lock::new(Availability::Untried);
 static IS_WORKING: AtomicBool = AtomicBool::new(false);
-static LAUNCHES: AtomicU64 = AtomicU64::new(0);
-static CHECKED: AtomicU64 = AtomicU64::new(0);
 
 fn checks_every_launch() -> bool {
     process::modes().contains(ProcessFlags::EVERY_LAUNCH)
@@ -158,11 +157,6 @@ pub(super) fn expects(site: SiteId, memory: &dyn DeviceMemory) -> bool {
     checks_every_launch() || contexts::with(memory.context(), Lock::try_lock, is_wanted) != Some(false)
 }
 
-fn count_launch(is_checked: bool) {
-    LAUNCHES.fetch_add(1, Relaxed);
-    CHECKED.fetch_add(is_checked.into(), Relaxed);
-}
-
 pub(super) fn read_reports() {
     if is_working() {
         contexts::each(false, |checker, reach| checker.read_reports(reach));
@@ -205,31 +199,13 @@ pub(in crate::modes::deep) fn device_failed(memory: &dyn DeviceMemory, page: Opt
 }
 
 pub(super) fn program_ends() {
-    let (all, checked) = (LAUNCHES.load(Relaxed), CHECKED.load(Relaxed));
-    if checked < all && checks_every_launch() {
-        let unchecked = all - checked;
-        gap(
-            GapReason::KERNEL_ACCESSES,
-            None,
-            format_args!("{unchecked} of {all} kernel launches could not be checked."),
-        );
-    } else if checked < all {
-        gap(
-            GapReason::KERNEL_ACCESSES,
-            None,
-            format_args!(
-                "--deep checked {checked} of {all} kernel launches ({}%): the first from each line, those after the host \
-             changed mapped data, and a sample of the others. --every-launch checks all.",
-                (100 * checked).div_ceil(all).min(99)
-            ),
-        );
-    }
+    account::close();
 }
 
 pub(super) fn after_fork_in_child() {
     // SAFETY: this is the only thread, and `fork` is not called under the lock.
     unsafe { AVAILABILITY.release() };
-    [&LAUNCHES, &CHECKED].into_iter().for_each(|count| count.store(0, Relaxed));
+    account::after_fork_in_child();
     allocations::after_fork_in_child();
     contexts::after_fork_in_child();
     modules::after_fork_in_child();
