@@ -56,6 +56,7 @@ scenarios! {
     plain Not {
         member_not_attached: ["host-pointer", "error", "field.values"],
         device_address_on_host: ["device-pointer-on-host", "error", "in"],
+        fault_in_queue: ["out-of-bounds", "error", "in"],
     }
     snapshots BySnapshots {
         result_not_fetched: ["stale-host", "error", "out"],
@@ -65,6 +66,7 @@ scenarios! {
         counts_only_copied_out: ["uninitialised", "warning", "counts"],
         read_past_section: ["out-of-bounds", "warning", "in"],
         write_past_section: ["out-of-bounds", "error", "out"],
+        fault_in_queue: ["out-of-bounds", "error", "in"],
         pipeline: [],
         host_copy_reused: [],
         scratch_array: [],
@@ -92,6 +94,7 @@ scenarios! {
         download_skipped_late: ["stale-host", "error", "out"],
         flag_raised_late: ["stale-host", "warning", "flag"],
         stale_read_then_abort: ["stale-host", "error", "out"],
+        fault_in_queue: ["out-of-bounds", "error", "in"],
         pipeline: [],
         host_copy_reused: [],
         written_through_member: [],

@@ -260,6 +260,16 @@ void written_only_late(void) {
   if (out[0] != 4) exit(3);
 }
 
+// libgomp hears of the fault when it asks about a block that it is going to free.
+void fault_in_queue(void) {
+  volatile long far = 9000000;
+  long index = far;
+#pragma acc enter data copyin(in[0:N])  // fault_in_queue: cause
+#pragma acc serial present(in[0:N]) async(1)
+  in[index] = 1;
+#pragma acc wait
+}
+
 #define SCENARIO(function) \
   if (!strcmp(arguments[1], #function)) return function(), 0
 
@@ -297,5 +307,6 @@ int main(int count, char **arguments) {
   SCENARIO(written_only_late);
   SCENARIO(flag_raised_late);
   SCENARIO(growing_sections);
+  SCENARIO(fault_in_queue);
   return 2;
 }

@@ -30,7 +30,7 @@ extern "C" fn dispatch(saved: &Saved, definition: &'static Definition) -> Exit {
     let binding = definition.binding(saved.return_address);
     let pass = Exit { value: 0, jump: binding.real };
     let Some(hook) = binding.hook else { return pass };
-    let concerns_modes = !process::modes().is_empty() && !binding.nested && hook.family.is_some();
+    let concerns_modes = !process::modes().is_empty() && !binding.nested && hook.family.is_some() && !hook.passive;
     let handled = hook.always || !binding.nested && channel::is_recording();
     if !handled && !concerns_modes {
         return pass;

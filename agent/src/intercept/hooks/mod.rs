@@ -24,7 +24,8 @@ pub(crate) use crate::process::objects::{Family, Loaded as Provider};
 /// A row is `"name" | "alias"(arguments) => handler`, where `arguments` counts the integers and
 /// pointers that [`Call::forward`] passes on and [`Call::arg`] may read, and the handler returns the function's result. A
 /// handler sees only calls from outside the provider while we record, unless its row starts with
-/// `always`. A `shared` row serves a name that another family's table exports.
+/// `always`. A `shared` row serves a name that another family's table exports. The modes are not told of a `passive`
+/// row's calls.
 macro_rules! hooks {
     ($visibility:vis static $table:ident for $family:path; $($rows:tt)*) => {
         hooks!(@table $visibility $table, Some(&$family), $($rows)*);
@@ -42,7 +43,8 @@ macro_rules! hooks {
         &[$({
             static DEFINITION: $crate::intercept::hooks::Definition =
                 $crate::intercept::hooks::Definition::new(concat!($name, "\0"), $family, entry)
-                    .handled(HANDLER, $arguments, hooks!(@always $mode));
+                    .handled(HANDLER, $arguments, hooks!(@always $mode))
+                    .passive(hooks!(@passive $mode));
             #[unsafe(naked)]
             unsafe extern "C" fn entry() {
                 enter_with!($crate::intercept::hooks::enter, DEFINITION)
@@ -52,9 +54,11 @@ macro_rules! hooks {
         }),+]
     }};
     (@always [always]) => { true };
-    (@always [$(shared)?]) => { false };
+    (@always [$(shared)? $(passive)?]) => { false };
+    (@passive [passive]) => { true };
+    (@passive $other:tt) => { false };
     (@export [shared] $name:literal $definition:ident) => {};
-    (@export [$(always)?] $name:literal $definition:ident) => {
+    (@export [$(always)? $(passive)?] $name:literal $definition:ident) => {
         #[unsafe(naked)]
         #[unsafe(export_name = $name)]
         unsafe extern "C" fn export() {
@@ -101,6 +105,7 @@ pub(crate) struct Definition {
     handler: fn(&Call) -> u64,
     arguments: usize,
     always: bool,
+    passive: bool,
     bindings: AtomicPtr<binding::Binding>,
 }
 
@@ -112,11 +117,15 @@ impl Definition {
     ) -> Self {
         let Ok(name) = CStr::from_bytes_with_nul(name.as_bytes()) else { panic!("a name has no zero byte") };
         let bindings = AtomicPtr::new(core::ptr::null_mut());
-        Self { name, family, entry, handler: |call| call.pass(), arguments: 0, always: false, bindings }
+        Self { name, family, entry, handler: |call| call.pass(), arguments: 0, always: false, passive: false, bindings }
     }
 
     pub(crate) const fn handled(self, handler: fn(&Call) -> u64, arguments: usize, always: bool) -> Self {
         Self { handler, arguments, always, ..self }
+    }
+
+    pub(crate) const fn passive(self, passive: bool) -> Self {
+        Self { passive, ..self }
     }
 
     fn entry(&self) -> u64 {

@@ -17,6 +17,13 @@ hooks! {
     "cuEventCreate" | "cuMemGetInfo_v2" | "cuModuleLoadData" | "cuKernelGetFunction"(2) => watch,
     "cuModuleGetFunction"(3) => watch,
     "cuModuleLoadDataEx"(5) => watch,
+
+    // libgomp stops at an error from any of these. They touch no data, so a mode need not pause the device for them.
+    passive "cuLinkDestroy"(1) => observe,
+    passive "cuMemGetAddressRange_v2" | "cuFuncGetAttribute" | "cuLinkComplete"(3) => observe,
+    passive "cuLinkCreate" | "cuLinkCreate_v2"(4) => observe,
+    passive "cuOccupancyMaxPotentialBlockSize"(6) => observe,
+    passive "cuLinkAddData" | "cuLinkAddData_v2"(8) => observe,
 }
 
 pub(super) fn succeeded(result: u64) -> bool {
@@ -33,6 +40,11 @@ pub(super) fn watch(call: &Call) -> u64 {
 #[inline]
 pub(super) fn watch_on(call: &Call, device: impl FnOnce() -> Option<i32>) -> u64 {
     note(call, driver::forward(call), device)
+}
+
+/// The same for a call of which the modes know nothing.
+fn observe(call: &Call) -> u64 {
+    note(call, call.forward(), || None)
 }
 
 /// The same for a call that has been made.
