@@ -149,6 +149,18 @@ fn with_no_page_fault_a_member_is_not_blamed() {
 }
 
 #[test]
+fn a_last_kernel_that_is_never_waited_for_is_a_gap() {
+    let Some(run) = with_queue("never_awaited", "580") else { return };
+    assert_eq!(run.gaps(), ["unawaited-kernel"], "{run}");
+    assert_eq!(run.report["gaps"][0]["at"]["line"], FAULTS.program().unwrap().line("// never_awaited: cause"), "{run}");
+    for scenario in ["awaited_by_copy", "awaited_by_free", "awaited_through_other_stream", "never_started"] {
+        let Some(run) = FAULTS.run(scenario) else { return };
+        run.assert_clean();
+        assert!(run.gaps().is_empty(), "{run}");
+    }
+}
+
+#[test]
 fn doctor_asks_the_driver() {
     let tool = tool!();
     if cuda::on_real_gpu() {

@@ -52,7 +52,9 @@ impl Analysis {
                 self.gaps.observe_message(&step);
                 self.faults.observe(&step);
             }
-            Payload::Request(..) | Payload::Fault(..) => self.faults.observe(&step),
+            Payload::Request(..) | Payload::Outcome(..) | Payload::Order(..) | Payload::Fault(..) => {
+                self.faults.observe(&step)
+            }
             Payload::Pointers(..) if self.model.has_too_many_pointers() => self.gaps.add_pointer_limit(),
             Payload::Unchecked(unchecked, tail) => self.gaps.add(unchecked, tail),
             _ => {}

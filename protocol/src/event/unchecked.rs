@@ -74,6 +74,8 @@ reasons! {
     LIMIT = 76 => "limit",
     /// Not every launch was checked. Each account of that replaces the one before.
     UNCHECKED_LAUNCHES = 77 => "kernel-accesses",
+    /// The program ended without waiting for its last kernel.
+    UNAWAITED_KERNEL = 78 => "unawaited-kernel",
 }
 
 impl GapReason {

@@ -76,6 +76,39 @@ void one_host_argument() {
   total<<<1, 1>>>(values, 8000, sum);  // one_host_argument: cause
 }
 
+void never_awaited() {
+  double *values = on_host(9000);
+  store<<<1, 1>>>(values, 4500);  // never_awaited: cause
+  exit(0);
+}
+
+void awaited_by_copy() {
+  double *values = on_device(1), result;
+  store<<<1, 1>>>(values, 0);
+  exit(cudaMemcpy(&result, values, sizeof result, cudaMemcpyDeviceToHost));
+}
+
+void awaited_by_free() {
+  double *values = on_device(1);
+  store<<<1, 1>>>(values, 0);
+  exit(cudaFree(values));
+}
+
+void awaited_through_other_stream() {
+  cudaStream_t first, second;
+  cudaEvent_t stored;
+  cudaStreamCreate(&first), cudaStreamCreate(&second), cudaEventCreate(&stored);
+  store<<<1, 1, 0, first>>>(on_device(1), 0);
+  cudaEventRecord(stored, first);
+  cudaStreamWaitEvent(second, stored);
+  exit(cudaStreamSynchronize(second));
+}
+
+void never_started() {
+  store<<<1, 4096>>>(on_device(1), 0);
+  exit(0);
+}
+
 int main(int, char **arguments) {
   const Scenario scenarios[] = {
       SCENARIO(pages_of_their_own),
@@ -87,6 +120,11 @@ int main(int, char **arguments) {
       SCENARIO(overrun_by_earlier_kernel),
       SCENARIO(host_memory_by_earlier_kernel),
       SCENARIO(one_host_argument),
+      SCENARIO(never_awaited),
+      SCENARIO(awaited_by_copy),
+      SCENARIO(awaited_by_free),
+      SCENARIO(awaited_through_other_stream),
+      SCENARIO(never_started),
   };
   return run_named(scenarios, arguments[1]);
 }

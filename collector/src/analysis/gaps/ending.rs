@@ -1,9 +1,10 @@
 //! A program that did not come to its own end: what stopped it, and where it was.
 
 use diagnostic::{Gap, Place, Report, Severity};
-use protocol::event::{End, Ending, FaultFlags, FaultKind, GapReason, Op, Payload};
+use protocol::event::{End, Ending, FaultFlags, FaultKind, GapReason, Op, Payload, Relation, Status};
 use serde::{Deserialize, Serialize};
 
+use super::unawaited::Unawaited;
 use crate::analysis::merge::ENDED_THE_PROGRAM;
 use crate::checks::{Step, Wording};
 use crate::model::{Call, Origin, Stored};
@@ -24,6 +25,8 @@ pub(in crate::analysis) struct Faults {
     /// The last request, if it was to MPI. Nothing tells when such a call returns.
     #[serde(default)]
     last_message: Option<Stored<Origin>>,
+    #[serde(default)]
+    unawaited: Unawaited,
 }
 
 impl Faults {
@@ -34,7 +37,10 @@ impl Faults {
                 let origin = |op| step.requested().filter(|_| request.op == op).map(|call| Stored(call.origin(0)));
                 self.last_launch = origin(Op::KERNEL).or(self.last_launch);
                 self.last_message = origin(Op::MESSAGE);
+                self.unawaited.requested(step);
             }
+            Payload::Outcome(outcome, _) if outcome.status != Status::DONE => self.unawaited.failed(step),
+            Payload::Order(order, _) if order.relation == Relation::OVER => self.unawaited.work_is_over(),
             Payload::Fault(fault, _) if fault.kind == FaultKind::RUNTIME_ABORT => {
                 self.abort = step.call.map(|call| Stored(call.origin(0)));
             }
@@ -60,6 +66,8 @@ impl Faults {
             }
         } else if let Some(gap) = wording.model.end.and_then(|end| self.stopped(end, wording)) {
             report.gaps.push(gap);
+        } else {
+            report.gaps.extend(self.unawaited.gap(wording));
         }
     }
 

@@ -3,6 +3,7 @@
 pub(super) mod coverage;
 pub(super) mod ending;
 pub(super) mod few_threads;
+mod unawaited;
 pub(super) mod unordered;
 
 use diagnostic::{Gap, Severity};
