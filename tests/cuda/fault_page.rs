@@ -7,14 +7,21 @@ use crate::Scenarios;
 
 static FAULTS: Scenarios = Scenarios::new("faults.cu", "-O0");
 
-/// None on a real GPU, which has the queue that it has.
 fn with_queue(scenario: &str, queue: &str) -> Option<Run> {
+    record_with_queue(&[], scenario, queue)
+}
+
+/// None on a real GPU, which has the queue that it has.
+fn record_with_queue(options: &[&str], scenario: &str, queue: &str) -> Option<Run> {
     if cuda::on_real_gpu() {
         eprintln!("SKIPPED: this test needs the double of the event queue");
         return None;
     }
     let tool = tool!();
-    let mut command = tool.record(&[], &FAULTS.program()?.binary);
+    let mut command = tool.record(options, &FAULTS.program()?.binary);
+    if options.contains(&"--deep") {
+        cuda::give_sanitizer(&mut command);
+    }
     Some(tool.finish(command.arg(scenario).env("LD_PRELOAD", cuda::event_queue()).env("DOUBLE_UVM", queue)))
 }
 
@@ -158,6 +165,15 @@ fn a_last_kernel_that_is_never_waited_for_is_a_gap() {
         run.assert_clean();
         assert!(run.gaps().is_empty(), "{run}");
     }
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn deep_reports_a_fault_that_only_its_own_wait_meets() {
+    let Some(run) = record_with_queue(&["--deep"], "never_awaited", "580") else { return };
+    assert_fact(&run, "values");
+    assert_cause(&run, run.only("host-pointer"), "never_awaited");
+    assert_eq!(run.status, 0, "{run}");
 }
 
 #[test]

@@ -112,6 +112,9 @@ pub(crate) trait DeviceMemory {
     /// False if a kernel has failed. The error stays for the program to find.
     fn synchronise(&self) -> bool;
 
+    /// Publishes the fault of a kernel that has failed, unless a call of the program's has met one.
+    fn publish_fault(&self);
+
     /// Waits no longer than that for all work to end. False also if a kernel has failed, and None if it has not ended
     /// or the driver cannot tell.
     fn comes_to_rest(&self, micros: u64) -> Option<bool>;

@@ -138,7 +138,7 @@ fn made(call: &Call, result: u64, memory: Memory, asked: u64, range: impl FnOnce
         (Status::OUT_OF_MEMORY, Some(open)) => {
             let (site, device, kind) = (open.site, open.device, FaultKind::OUT_OF_MEMORY);
             let fault = Fault { address: asked, site, device, code: outcome.code, kind, ..Fault::default() };
-            channel::publish(&fault, driver::error_text(call, outcome.code));
+            channel::publish(&fault, contents::Contents::current(call).error_text(outcome.code));
         }
         _ => {
             let mut items = [Item { other: memory.0.into(), ..Item::data(0, asked, ItemFlags::empty()) }];

@@ -41,6 +41,12 @@ impl Contents {
         self.provider
     }
 
+    pub(super) fn error_text(&self, code: u32) -> &'static [u8] {
+        let message = fetch!(self, c"cuGetErrorString", code, _).unwrap_or(0);
+        // SAFETY: the driver's messages are static strings.
+        unsafe { driver::text(message) }
+    }
+
     /// Waits for what `queue` puts on a stream that has nothing to do with the program's. Whether all went well.
     fn on_own_stream(&self, queue: impl FnOnce(u64) -> Option<u32>) -> bool {
         let Some::<u64>(stream) = fetch!(self, c"cuStreamCreate", _, STREAM_NON_BLOCKING) else { return false };
@@ -61,6 +67,13 @@ impl Drop for Contents {
 impl DeviceMemory for Contents {
     fn synchronise(&self) -> bool {
         ask!(self, c"cuCtxSynchronize") == Some(0)
+    }
+
+    fn publish_fault(&self) {
+        let is_news = state::with(|state| state.faulted.is_empty()) == Some(true);
+        if is_news && let Some(code) = ask!(self, c"cuCtxSynchronize") {
+            errors::publish_fault(self, code, || fetch!(self, c"cuCtxGetDevice", _), || 0);
+        }
     }
 
     fn comes_to_rest(&self, micros: u64) -> Option<bool> {

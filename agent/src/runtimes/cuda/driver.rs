@@ -98,12 +98,6 @@ pub(super) fn device_of(call: &Call, context: u64) -> Option<i32> {
     device
 }
 
-pub(super) fn error_text(call: &Call, code: u32) -> &'static [u8] {
-    let message = fetch!(call, c"cuGetErrorString", code, _).unwrap_or(0);
-    // SAFETY: the driver's messages are static strings.
-    unsafe { text(message) }
-}
-
 pub(super) fn is_capturing(call: &Call, stream: u64) -> bool {
     fetch!(call, c"cuStreamIsCapturing", stream, _).is_some_and(|status: u32| status != 0)
 }

@@ -1,7 +1,8 @@
 //! The driver's error codes. A kernel's failure is reported by some later call, and by all after it.
 
 use protocol::event::{
-    Api, FAULT_PAGE, Fault, FaultFlags, FaultKind, Item, ItemFlags, Memory, Op, Outcome, Request, RequestFlags, Status,
+    Api, FAULT_PAGE, Fault, FaultFlags, FaultKind, Item, ItemFlags, Memory, Op, Outcome, Request, RequestFlags, SiteId,
+    Status,
 };
 
 use super::abi::error;
@@ -51,7 +52,10 @@ fn observe(call: &Call) -> u64 {
 #[inline]
 pub(super) fn note(call: &Call, result: u64, device: impl FnOnce() -> Option<i32>) -> u64 {
     if !succeeded(result) {
-        publish_fault(call, result as u32, device);
+        let device =
+            || device().or(request::current().map(|open| open.device)).or_else(|| driver::current_device(call));
+        let site = || request::current().map_or_else(|| sites::of_call(call), |open| open.site);
+        publish_fault(&Contents::current(call), result as u32, device, site);
     }
     result
 }
@@ -67,28 +71,32 @@ pub(super) fn outcome(result: u64) -> Outcome {
     Outcome { status, code }
 }
 
+/// Does nothing unless `code` is the first news of a fault on that device.
 #[cold]
-fn publish_fault(call: &Call, code: u32, device: impl FnOnce() -> Option<i32>) {
+pub(super) fn publish_fault(
+    memory: &Contents,
+    code: u32,
+    device: impl FnOnce() -> Option<i32>,
+    site: impl FnOnce() -> SiteId,
+) {
     let kind = match code {
         _ if error::BAD_ADDRESS.contains(&code) => FaultKind::DEVICE_ADDRESS,
         _ if error::OTHER_FAULT.contains(&code) => FaultKind::DEVICE_OTHER,
         _ => return,
     };
-    let open = request::current();
-    let device = device().or(open.map(|open| open.device)).or_else(|| driver::current_device(call)).unwrap_or(0);
+    let device = device().unwrap_or(0);
     if state::with(|state| state.faulted.insert(device)) == Some(true) {
         if kind == FaultKind::DEVICE_ADDRESS {
             scan_shared_memory();
         }
-        let site = open.map_or_else(|| sites::of_call(call), |open| open.site);
-        let mut fault = Fault { site, device, code, kind, ..Fault::default() };
+        let mut fault = Fault { site: site(), device, code, kind, ..Fault::default() };
         if code == error::ILLEGAL_ADDRESS {
             fault_page::locate(&mut fault);
         }
         let page = fault.flags.contains(FaultFlags::HAS_PAGE).then(|| fault.address..fault.address + FAULT_PAGE);
         let is_elsewhere = fault.flags.contains(FaultFlags::NO_PAGE_FAULT) || code != error::ILLEGAL_ADDRESS;
-        mode::each(|mode| _ = (!is_elsewhere).then(|| mode.device_failed(&Contents::current(call), page.clone())));
-        channel::publish(&fault, driver::error_text(call, code));
+        mode::each(|mode| _ = (!is_elsewhere).then(|| mode.device_failed(memory, page.clone())));
+        channel::publish(&fault, memory.error_text(code));
     }
 }
 

@@ -200,6 +200,12 @@ pub(in crate::modes::deep) fn device_failed(memory: &dyn DeviceMemory, page: Opt
 
 pub(super) fn program_ends() {
     account::close();
+    // Only a wait of ours may have met the fault. Publishing it takes the checker's lock again.
+    let mut failed = Vec::new();
+    contexts::each(false, |checker, reach| {
+        failed.extend(checker.has_failed.then(reach).flatten().map(|_| checker.context))
+    });
+    failed.into_iter().filter_map(runtime::memory_of).for_each(|memory| memory.publish_fault());
 }
 
 pub(super) fn after_fork_in_child() {
