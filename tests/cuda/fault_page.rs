@@ -58,6 +58,13 @@ fn an_argument_is_followed_far_into_its_array() {
 }
 
 #[test]
+fn freed_addresses_that_malloc_has_taken_are_the_hosts() {
+    let Some(run) = with_queue("heap_where_pinned_memory_was", "580") else { return };
+    assert_fact(&run, "values");
+    assert_cause(&run, run.only("host-pointer"), "heap_where_pinned_memory_was");
+}
+
+#[test]
 fn all_that_fit_are_candidates() {
     let Some(run) = FAULTS.run("two_on_one_page") else { return };
     let finding = run.only("host-pointer");

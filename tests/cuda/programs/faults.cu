@@ -109,6 +109,16 @@ void never_started() {
   exit(0);
 }
 
+// `malloc` maps a large block by itself, and the kernel gives it the addresses that were last unmapped.
+void heap_where_pinned_memory_was() {
+  char *pinned;
+  cudaMallocHost(&pinned, 1 << 20);
+  cudaFreeHost(pinned);
+  double *values = (double *)malloc((1 << 20) - 4096);
+  REQUIRE((size_t)((char *)values - pinned) < 1 << 20);
+  store<<<1, 1>>>(values, 0);  // heap_where_pinned_memory_was: cause
+}
+
 int main(int, char **arguments) {
   const Scenario scenarios[] = {
       SCENARIO(pages_of_their_own),
@@ -125,6 +135,7 @@ int main(int, char **arguments) {
       SCENARIO(awaited_by_free),
       SCENARIO(awaited_through_other_stream),
       SCENARIO(never_started),
+      SCENARIO(heap_where_pinned_memory_was),
   };
   return run_named(scenarios, arguments[1]);
 }

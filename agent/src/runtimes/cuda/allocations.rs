@@ -164,8 +164,18 @@ pub(super) fn add(mut context: Context, start: u64, size: u64, mut memory: Memor
             _ => {}
         }
     }
-    let block =
-        Block { start, size, memory, context: owner, device: context.device, site: 0, freed: false, is_shared: false };
+    let heap_end = (memory == Memory::PINNED).then(|| blocks::heap_end(start)).flatten();
+    let block = Block {
+        start,
+        size,
+        memory,
+        context: owner,
+        device: context.device,
+        site: 0,
+        freed: false,
+        is_shared: false,
+        heap_end,
+    };
     let (request, mut items) = (context.request(Op::ALLOCATE, queue::SYNC), [block.item()]);
     let key = if name.is_empty() { 0 } else { start };
     let open = request::open(call, request, &mut items, key, |site| site.text(SectionKind::NAME, 0, name));

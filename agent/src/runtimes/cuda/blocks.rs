@@ -6,12 +6,12 @@ use alloc::vec::Vec;
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::Relaxed;
 
-use protocol::event::{Api, Item, ItemFlags, Memory, Observed, Op, Request, RequestFlags, SiteId};
+use protocol::event::{Api, Item, ItemFlags, Memory, Observed, Op, Request, RequestFlags, SiteId, Storage};
 
 use super::{devices, driver, state};
 use crate::intercept::hooks::Call;
 use crate::process::channel;
-use crate::record::request;
+use crate::record::{host, request};
 
 #[derive(Clone, Copy)]
 pub(super) struct Block {
@@ -26,11 +26,18 @@ pub(super) struct Block {
     pub freed: bool,
     /// The driver mapped it for both sides, and leaves its protection on the host alone. Set only while a mode is on.
     pub is_shared: bool,
+    /// For memory that the program registered, [`heap_end`] at that time.
+    pub heap_end: Option<u64>,
 }
 
 impl Block {
     pub(super) fn holds(&self, address: u64) -> bool {
         address.wrapping_sub(self.start) < self.size
+    }
+
+    /// Whether it is freed, and `malloc` has since handed out this address of it.
+    fn has_gone_to_heap(&self, address: u64) -> bool {
+        self.freed && heap_end(address).is_some_and(|end| Some(end) != self.heap_end)
     }
 
     /// The item that allocates it.
@@ -41,6 +48,12 @@ impl Block {
     pub(super) fn observed(&self) -> Observed {
         Observed { device_address: self.start, item: 0 }
     }
+}
+
+/// The end of the heap block that holds `address`.
+pub(super) fn heap_end(address: u64) -> Option<u64> {
+    let (storage, rest) = host::storage_of(address);
+    (storage == Storage::HEAP).then_some(address + rest)
 }
 
 pub(super) struct Blocks(BTreeMap<u64, Block>);
@@ -96,8 +109,8 @@ pub(super) fn find(call: &Call, address: u64) -> Option<Block> {
     Some(found)
 }
 
-/// Whether [`find`] finds anything at a 48-bit address. Loops ask about the same few words for ever,
-/// so the answers are kept, each in one word: a stamp, the answer's bit, and the address.
+/// Whether [`find`] finds anything at a 48-bit address that is not the host's by now. Loops ask about the same few words
+/// for ever, so the answers are kept, each in one word: a stamp, the answer's bit, and the address.
 #[inline]
 pub(super) fn is_driver_memory(call: &Call, address: u64) -> bool {
     const FOUND: u64 = 1 << 48;
@@ -108,7 +121,7 @@ pub(super) fn is_driver_memory(call: &Call, address: u64) -> bool {
     if answer & !FOUND == question {
         return answer & FOUND != 0;
     }
-    let found = find(call, address).is_some();
+    let found = find(call, address).is_some_and(|block| !block.has_gone_to_heap(address));
     slot.store(question | if found { FOUND } else { 0 }, Relaxed);
     found
 }

@@ -117,7 +117,16 @@ pub(super) fn block_at(call: &Call, address: u64) -> Option<Block> {
         memory_type::DEVICE => Memory::DEVICE,
         _ => return None,
     };
-    let block =
-        Block { start, size, memory, context, device: (device as i32).max(0), site: 0, freed: false, is_shared: false };
+    let block = Block {
+        start,
+        size,
+        memory,
+        context,
+        device: (device as i32).max(0),
+        site: 0,
+        freed: false,
+        is_shared: false,
+        heap_end: None,
+    };
     block.holds(address).then_some(block)
 }
