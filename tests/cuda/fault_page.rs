@@ -148,6 +148,13 @@ fn with_no_queue_one_suspect_is_probable_and_the_gap_is_named() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
+fn with_no_queue_an_address_that_deep_saw_is_no_gap() {
+    let Some(run) = record_with_queue(&["--deep"], "one_host_argument", "missing") else { return };
+    assert_fact(&run, "values");
+}
+
+#[test]
 fn with_no_queue_several_suspects_are_candidates() {
     let Some(run) = with_queue("pages_of_their_own", "missing") else { return };
     let finding = run.only("host-pointer");

@@ -107,7 +107,10 @@ pub(crate) trait Mode: Sync {
     fn graph_is_made(&self) {}
 
     /// A kernel has failed, and the fault is next to be published. `page` is where, if the driver has said.
-    fn device_failed(&self, _memory: &dyn DeviceMemory, _page: Option<Range<u64>>) {}
+    /// True if the mode has published the very address.
+    fn device_failed(&self, _memory: &dyn DeviceMemory, _page: Option<Range<u64>>) -> bool {
+        false
+    }
 
     /// Whether it raises SIGSEGV, SIGTRAP and SIGSYS on purpose, inside signal handlers too.
     fn sets_traps(&self) -> bool {

@@ -164,8 +164,8 @@ impl Mode for Deep {
         on_gpu(gpu::graph_is_made);
     }
 
-    fn device_failed(&self, memory: &dyn DeviceMemory, page: Option<Range<u64>>) {
-        on_gpu(|| gpu::device_failed(memory, page));
+    fn device_failed(&self, memory: &dyn DeviceMemory, page: Option<Range<u64>>) -> bool {
+        !is_simulated() && gpu::device_failed(memory, page)
     }
 
     fn sets_traps(&self) -> bool {

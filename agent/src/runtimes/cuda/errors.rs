@@ -1,15 +1,15 @@
 //! The driver's error codes. A kernel's failure is reported by some later call, and by all after it.
 
 use protocol::event::{
-    Api, FAULT_PAGE, Fault, FaultFlags, FaultKind, Item, ItemFlags, Memory, Op, Outcome, Request, RequestFlags, SiteId,
-    Status,
+    Api, FAULT_PAGE, Fault, FaultFlags, FaultKind, GapReason, Item, ItemFlags, Memory, Op, Outcome, Request,
+    RequestFlags, SiteId, Status,
 };
 
 use super::abi::error;
 use super::contents::Contents;
 use super::{driver, fault_page, state};
 use crate::intercept::hooks::Call;
-use crate::process::channel;
+use crate::process::{channel, gap};
 use crate::record::{mode, request, scan, sites};
 
 hooks! {
@@ -90,12 +90,13 @@ pub(super) fn publish_fault(
             scan_shared_memory();
         }
         let mut fault = Fault { site: site(), device, code, kind, ..Fault::default() };
-        if code == error::ILLEGAL_ADDRESS {
-            fault_page::locate(&mut fault);
-        }
+        let located = if code == error::ILLEGAL_ADDRESS { fault_page::locate(&mut fault) } else { Ok(()) };
         let page = fault.flags.contains(FaultFlags::HAS_PAGE).then(|| fault.address..fault.address + FAULT_PAGE);
         let is_elsewhere = fault.flags.contains(FaultFlags::NO_PAGE_FAULT) || code != error::ILLEGAL_ADDRESS;
-        mode::each(|mode| _ = (!is_elsewhere).then(|| mode.device_failed(memory, page.clone())));
+        let is_seen = !is_elsewhere && mode::any(|mode| mode.device_failed(memory, page.clone()));
+        if let Some(why) = located.err().filter(|_| !is_seen) {
+            gap(GapReason::FAULT_ADDRESS, None, format_args!("The address of the device's fault is unknown: {why}."));
+        }
         channel::publish(&fault, memory.error_text(code));
     }
 }

@@ -1,13 +1,13 @@
 //! The page behind an illegal address, from the driver's event queue.
 
+use core::fmt::Display;
 use core::sync::atomic::AtomicPtr;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
 use alloc::boxed::Box;
-use protocol::event::{FAULT_PAGE, Fault, FaultFlags, GapReason};
+use protocol::event::{FAULT_PAGE, Fault, FaultFlags};
 use support::fault_queue::{FaultQueue, Faults, Unavailable};
 
-use crate::process::gap;
 use crate::record::host;
 
 type Opened = Result<FaultQueue, Unavailable>;
@@ -27,16 +27,13 @@ pub(super) fn after_fork_in_child() {
     QUEUE.store(core::ptr::null_mut(), Release);
 }
 
-/// Adds what the queue knows to an illegal address that is about to be published.
-pub(super) fn locate(fault: &mut Fault) {
-    let unknown = |why: core::fmt::Arguments| {
-        gap(GapReason::FAULT_ADDRESS, None, format_args!("The address of the device's fault is unknown: {why}."));
-    };
+/// Adds what the queue knows to an illegal address that is about to be published, or says why it knows nothing.
+pub(super) fn locate(fault: &mut Fault) -> Result<(), &'static dyn Display> {
     // SAFETY: the pointer is null, a static or a leaked box.
     let queue = match unsafe { QUEUE.load(Acquire).as_ref() } {
         Some(Ok(queue)) => queue,
-        Some(Err(why)) => return unknown(format_args!("{why}")),
-        None => return unknown(format_args!("it happened before the recording began")),
+        Some(Err(why)) => return Err(why),
+        None => return Err(&"it happened before the recording began"),
     };
     // SAFETY: the child of a `fork` has forgotten its parent's queue.
     match unsafe { queue.take() } {
@@ -47,7 +44,8 @@ pub(super) fn locate(fault: &mut Fault) {
             fault.flags.set(FaultFlags::WRITE, first.is_write);
         }
         Some(Faults::None) => fault.flags |= FaultFlags::NO_PAGE_FAULT,
-        Some(Faults::OfSeveralGpus) => unknown(format_args!("several GPUs faulted at once")),
-        None => unknown(format_args!("the driver's event queue was closed, or is of a kind that is new to us")),
+        Some(Faults::OfSeveralGpus) => return Err(&"several GPUs faulted at once"),
+        None => return Err(&"the driver's event queue was closed, or is of a kind that is new to us"),
     }
+    Ok(())
 }

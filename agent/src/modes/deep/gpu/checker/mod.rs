@@ -192,10 +192,8 @@ pub(in crate::modes::deep) fn graph_is_made() {
     }
 }
 
-pub(in crate::modes::deep) fn device_failed(memory: &dyn DeviceMemory, page: Option<Range<u64>>) {
-    if is_working() {
-        contexts::with(memory.context(), Lock::lock_in_handler, |checker| checker.publish_fatal(page));
-    }
+pub(in crate::modes::deep) fn device_failed(memory: &dyn DeviceMemory, page: Option<Range<u64>>) -> bool {
+    is_working() && contexts::with(memory.context(), Lock::lock_in_handler, |it| it.publish_fatal(page)) == Some(true)
 }
 
 pub(super) fn program_ends() {

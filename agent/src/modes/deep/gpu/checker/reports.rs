@@ -141,11 +141,13 @@ impl Checker {
         }
     }
 
-    fn publish_stray(&mut self, report: &Report, mut flags: FaultFlags) {
-        let Some((site, launch)) = self.sites(report) else { return };
+    /// False if its launch is not known.
+    fn publish_stray(&mut self, report: &Report, mut flags: FaultFlags) -> bool {
+        let Some((site, launch)) = self.sites(report) else { return false };
         flags.set(FaultFlags::WRITE, report.how & READ == 0);
         let storage = host::publish_objects_in(report.address..report.address.saturating_add(1));
         channel::publish(&Stray { address: report.address, site, launch, flags, storage, reserved: [0; 5] }, &[]);
+        true
     }
 
     /// An access outside all allocations did not fault.
@@ -166,8 +168,8 @@ impl Checker {
         }
     }
 
-    /// Publishes the access that the device has failed at, if it was seen. `page` is where the driver says it was.
-    pub(super) fn publish_fatal(&mut self, page: Option<Range<u64>>) {
+    /// Publishes the access that the device has failed at. False if it was not seen. `page` is where the driver says it was.
+    pub(super) fn publish_fatal(&mut self, page: Option<Range<u64>>) -> bool {
         while let Some(report) = self.reports.as_mut().and_then(|reports| reports.next(true)) {
             self.take(report);
         }
@@ -180,8 +182,7 @@ impl Checker {
         let may_have_wrecked = |stray: &&Report| {
             stray.how & READ == 0 && allocations::distance_to_own(stray.address).is_some_and(|bytes| bytes < NEAR)
         };
-        if let Some(stray) = fitting.or_else(|| strays.iter().find(may_have_wrecked)) {
-            self.publish_stray(stray, FaultFlags::empty());
-        }
+        let fatal = fitting.or_else(|| strays.iter().find(may_have_wrecked));
+        fatal.is_some_and(|stray| self.publish_stray(stray, FaultFlags::empty()))
     }
 }
