@@ -92,6 +92,17 @@ fn an_array_of_unknown_length_is_only_probable() {
 }
 
 #[test]
+fn an_argument_just_before_the_host_array_is_probable() {
+    let mut runs = vec![FAULTS.run("host_array_from_one")];
+    runs.extend(cfg!(target_arch = "x86_64").then(|| record_with_queue(&["--deep"], "host_array_from_one", "580")));
+    for run in runs.into_iter().flatten() {
+        let finding = run.only("host-pointer");
+        assert!(message(finding).contains("probably because `shifted` is a host address"), "{run}");
+        assert_cause(&run, finding, "host_array_from_one");
+    }
+}
+
+#[test]
 fn a_pointer_that_does_not_fit_is_not_blamed() {
     for (scenario, remark) in [
         ("wild_index_beside_host_pointer", "the nearest array is `values`"),

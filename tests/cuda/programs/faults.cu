@@ -119,6 +119,11 @@ void heap_where_pinned_memory_was() {
   store<<<1, 1>>>(values, 0);  // heap_where_pinned_memory_was: cause
 }
 
+void host_array_from_one() {
+  double *values = on_host(9000), *shifted = values - 1;
+  store<<<1, 1>>>(shifted, 4500);  // host_array_from_one: cause
+}
+
 int main(int, char **arguments) {
   const Scenario scenarios[] = {
       SCENARIO(pages_of_their_own),
@@ -136,6 +141,7 @@ int main(int, char **arguments) {
       SCENARIO(awaited_through_other_stream),
       SCENARIO(never_started),
       SCENARIO(heap_where_pinned_memory_was),
+      SCENARIO(host_array_from_one),
   };
   return run_named(scenarios, arguments[1]);
 }

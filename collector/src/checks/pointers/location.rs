@@ -109,12 +109,24 @@ impl Location {
         } else {
             self.on_page(model, launch, suspects, missed_by, untraced)
         };
+        let shifted = if is_sure { Vec::new() } else { self.shifted_arguments(model, launches) };
+        if !shifted.is_empty() {
+            suspects = shifted;
+        }
         // Of the arrays in one pool, the last to start is the likeliest, and indices are seldom negative.
         suspects.sort_by_key(|suspect| {
             let start = suspect.leads_to(model).0;
             (start >= self.end(), self.start.saturating_sub(start))
         });
         Fit { suspects, is_sure, nearest, host_object, rivals }
+    }
+
+    /// The arguments that point just before a heap block here, as `a - 1` does for indices that start at one.
+    fn shifted_arguments(&self, model: &Model, launches: &[Launch]) -> Vec<Suspect> {
+        let blocks = model.objects.overlapping(*self).filter(|object| object.storage == Storage::HEAP);
+        let starts = Vec::from_iter(blocks.map(|block| block.start));
+        let leads_block = |address: u64| starts.iter().any(|start| (1..=BESIDE).contains(&start.wrapping_sub(address)));
+        launches.iter().flat_map(|launch| suspects::taken_for_host(model, launch, leads_block)).collect()
     }
 
     /// The root that was probably overrun, and its rivals. `roots` has the nearest first, `missed_by` bytes away.

@@ -85,6 +85,17 @@ pub(super) fn in_arguments(model: &Model, launch: &Launch) -> Vec<Suspect> {
     suspects.collect()
 }
 
+/// The arguments whose address `fits`, as host pointers, though they may lie in no object of the host's.
+pub(super) fn taken_for_host(model: &Model, launch: &Launch, fits: impl Fn(u64) -> bool) -> Vec<Suspect> {
+    let (device, target) = (launch.device, Target::Host);
+    let is_wanted = |item: &&Item| {
+        let is_whole = item.role == Role::ARGUMENT && !item.flags.contains(ItemFlags::MEMBER);
+        is_whole && fits(item.address) && model.holder_at(item.address).is_none()
+    };
+    let items = launch.items.iter().filter(is_wanted).filter(|_| is_unreachable(model, launch, &target));
+    items.map(|item| Suspect { launch: launch.clause(item), device, source: Source::Argument(*item), target }).collect()
+}
+
 /// The device memory that a kernel is given, and the globals that every kernel has.
 fn roots(model: &Model, launch: &Launch, with_globals: bool) -> Vec<Holder> {
     let table = model.table(TableId::new(launch.origin.api, launch.device));
