@@ -82,6 +82,16 @@ fn freed_memory_that_does_not_fault_is_seen() {
 }
 
 #[test]
+fn a_launch_counts_once_however_much_shows_its_defect() {
+    for (scenario, count) in
+        [("freed_argument", 1), ("freed_argument_thrice", 3), ("freed_pinned_argument", 1), ("freed_member", 1)]
+    {
+        let Some(run) = run(scenario, &[]) else { return };
+        assert_eq!(run.only("dangling-pointer")["count"], count, "{run}");
+    }
+}
+
+#[test]
 fn a_wild_index_is_not_stated_to_be_a_host_pointer() {
     let Some(run) = run("wild_index", &[]) else { return };
     let [finding] = run.loud()[..] else { panic!("{run}") };

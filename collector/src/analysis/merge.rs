@@ -78,6 +78,8 @@ pub(super) fn one_per_defect(mut drafts: Vec<Draft>, wording: &Wording) -> Vec<F
         }
     }
     let mut findings = Draft::finish_all(kept, wording);
+    // A draft counts nothing if it takes another to have counted its occurrence.
+    findings.iter_mut().for_each(|finding| finding.count = finding.count.max(1));
     // The sort is stable, and notes of waste come ranked by their cost.
     findings.sort_by_key(|finding| (finding.severity, finding.event.filter(|_| finding.kind != Kind::Waste).ok_or(())));
     findings

@@ -178,6 +178,24 @@ void many_launches_and_no_exit_handlers() {
   _exit(cudaDeviceSynchronize());
 }
 
+static void copy_from_freed(int launches) {
+  float *values, *total = allocate_total();
+  cudaMalloc(&values, N * sizeof *values);
+  cudaFree(values);
+  for (int step = 0; step < launches; step++) copy_one<<<1, 1>>>(total, values, 0);
+}
+
+void freed_argument() { copy_from_freed(1); }
+
+void freed_argument_thrice() { copy_from_freed(3); }
+
+void freed_pinned_argument() {
+  float *values;
+  cudaMallocHost(&values, N * sizeof *values);
+  cudaFreeHost(values);
+  store_at<<<1, 1>>>(values, 0);
+}
+
 int main(int, char **arguments) {
   const Scenario scenarios[] = {
       SCENARIO(half_copied),
@@ -198,6 +216,9 @@ int main(int, char **arguments) {
       SCENARIO(leap_that_does_not_fault),
       SCENARIO(many_launches),
       SCENARIO(many_launches_and_no_exit_handlers),
+      SCENARIO(freed_argument),
+      SCENARIO(freed_argument_thrice),
+      SCENARIO(freed_pinned_argument),
   };
   return run_named(scenarios, arguments[1]);
 }

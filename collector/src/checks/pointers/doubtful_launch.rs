@@ -28,6 +28,14 @@ fn may_be_sound(model: &Model, device: i32, address: u64, freed: &Block) -> bool
     ends_live_block || leads_live_block || is_pageable
 }
 
+impl Suspect {
+    /// Whether its launch is counted here, fault or no fault.
+    pub(super) fn is_freed_argument(&self) -> bool {
+        let is_whole = matches!(self.source, Source::Argument(item) if !item.flags.contains(ItemFlags::MEMBER));
+        is_whole && matches!(self.target, Target::Gone(Some((Holder::Block(_), _))))
+    }
+}
+
 impl DoubtfulLaunch {
     fn examine_arguments(&mut self, model: &Model, call: &Call) {
         let device = call.request.device;

@@ -2,6 +2,7 @@
 
 use protocol::event::{Fault, FaultFlags, FaultKind, Op, Payload, SiteId, Stray, text};
 use protocol::runtime::Quirks;
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::location::{Fit, Location};
@@ -138,15 +139,29 @@ impl Check for DeviceFault {
     }
 
     fn draft(&self, wording: &Wording, drafts: &mut Vec<Draft>) {
+        let mut counted = FxHashSet::default();
         for evidence in &self.faults {
-            if evidence.fault.flags.contains(FaultFlags::SURVIVED) {
-                drafts.extend(evidence.survived(wording).map(|finding| finding.finish()));
-                continue;
+            let Some(mut draft) = evidence.draft(wording) else { continue };
+            // A count is of launches, and one launch may make several bad accesses.
+            let finding = &mut draft.finding;
+            let is_new = counted.insert((finding.kind, finding.event, finding.cause_event));
+            let has_doubt = |it: &Suspect| Some(it.launch.event) == finding.event && it.is_freed_argument();
+            if !is_new || evidence.fit.suspects.iter().any(has_doubt) {
+                finding.count = 0;
             }
-            let mut draft = evidence.blame(wording).unwrap_or_else(|| evidence.without_culprit(wording)).finish();
-            evidence.mend_fellows(&mut draft, wording);
-            draft.fatal = Some(evidence.reported);
             drafts.push(draft);
         }
+    }
+}
+
+impl Evidence {
+    fn draft(&self, wording: &Wording) -> Option<Draft> {
+        if self.fault.flags.contains(FaultFlags::SURVIVED) {
+            return self.survived(wording).map(|finding| finding.finish());
+        }
+        let mut draft = self.blame(wording).unwrap_or_else(|| self.without_culprit(wording)).finish();
+        self.mend_fellows(&mut draft, wording);
+        draft.fatal = Some(self.reported);
+        Some(draft)
     }
 }
