@@ -1,6 +1,6 @@
 //! What `why` and `report` make of a real run.
 
-use testkit::{Tool, Toolchain, tool};
+use testkit::{Program, Tool, Toolchain, tool};
 
 #[test]
 fn a_life_follows_one_array_and_tells_which_side_is_newest() {
@@ -59,4 +59,40 @@ fn each_view_keeps_to_what_was_asked_about() {
     assert!(table.contains("unnamed scalar") && !table.contains("0x"), "{table}");
     let report = tool.call(["report", Tool::TRACE]).stdout;
     assert!(report.contains("times under --simulate or --deep say little"), "{report}");
+}
+
+fn recorded_visits(toolchain: Toolchain, level: &str) -> Option<(Tool, Program)> {
+    let (program, tool) = (toolchain.build("tests/table/programs/visits.c", &[level, "-pthread"])?, tool!());
+    tool.simulate(&program, &[]).assert_clean();
+    Some((tool, program))
+}
+
+#[test]
+fn each_run_of_a_line_is_one_visit() {
+    for (toolchain, level) in
+        [Toolchain::GccOpenMp, Toolchain::Llvm].into_iter().flat_map(|it| [(it, "-O0"), (it, "-O2")])
+    {
+        let Some((tool, program)) = recorded_visits(toolchain, level) else { continue };
+        let at = |marker, visit| format!("visits.c:{}{visit}", program.line(marker));
+        for (marker, visits) in [
+            ("RECURSIVE", "15"),
+            ("EXIT", "15"),
+            ("WRAPPED", "10"),
+            ("REGION", "5"),
+            ("CALL", "5"),
+            ("UNROLLED", "3"),
+            ("THREADED", "2,000"),
+        ] {
+            let run = tool.call(["table", Tool::TRACE, "--at", &at(marker, "@last")]);
+            assert!(
+                run.stdout.contains(&format!("visit {visits} of {visits} ")),
+                "{toolchain:?} {level} {marker}: {run}"
+            );
+        }
+        let rows =
+            |moment: String, name: &str| tool.table(&moment).iter().filter(|row| row["variable"] == name).count();
+        let nodes = [at("RECURSIVE", ""), at("RECURSIVE", "@7"), at("WHOLE_TREE", "")].map(|at| tool.table(&at).len());
+        assert_eq!(nodes, [1, 7, 15], "{toolchain:?} {level}");
+        assert_eq!(rows(at("REGION", "@last"), "v"), 1, "{toolchain:?} {level}");
+    }
 }

@@ -1,5 +1,6 @@
 //! The model in words: the present table, one event, the life of a variable, and the snapshot of a fault.
 
+mod counter;
 mod deeds;
 mod describe;
 mod family;

@@ -9,9 +9,10 @@ use std::str::FromStr;
 use anyhow::{Result, bail, ensure};
 use diagnostic::{Paths, count, plural};
 use protocol::catalog::{Catalog, Frame, SiteInfo};
-use protocol::event::{Event, Op, Payload, RequestFlags, SiteId};
-use rustc_hash::FxHashSet;
+use protocol::event::SiteId;
+use rustc_hash::FxHashMap;
 
+use super::counter::{Counter, Stack};
 use crate::replay::Stream;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -66,8 +67,8 @@ impl Visit {
     /// The moment when the line has done its work. For a kernel, that is while its data is mapped. `progress` gets the
     /// number of each event, and may end the search.
     pub fn find(&self, stream: Stream, mut progress: impl FnMut(u64) -> ControlFlow<()>) -> Result<Visited> {
-        let (place, sites) = self.sites(stream.catalog())?;
-        let mut counter = Counter { sites, wanted: self.nth, ..Counter::default() };
+        let (place, stacks) = self.stacks(stream.catalog())?;
+        let mut counter = Counter::new(stacks, self.nth);
         stream.visit(stream.events(), |number, event| {
             counter.observe(number, &event);
             progress(number)
@@ -78,8 +79,8 @@ impl Visit {
         Ok(Visited { event, place, nth: self.nth.unwrap_or(visits), visits })
     }
 
-    /// Those on the line, or else those that a call on the line leads to.
-    fn sites(&self, catalog: &Catalog) -> Result<(String, FxHashSet<SiteId>)> {
+    /// The sites on the line, or else those that a call on the line leads to.
+    fn stacks<'a>(&self, catalog: &'a Catalog) -> Result<(String, FxHashMap<SiteId, Stack<'a>>)> {
         let frames = || catalog.values().flat_map(|site| &site.frames).filter(|frame| frame.user);
         let all: BTreeSet<&str> = frames().filter_map(|frame| frame.file.as_deref()).collect();
         let paths = Paths::shortest(all.iter().copied());
@@ -97,71 +98,25 @@ impl Visit {
         let is_within = |frame: &Frame, lines: usize| {
             frame.line.and_then(|first| self.line.checked_sub(first)).is_some_and(|nth| (nth as usize) < lines.max(1))
         };
-        let is_on =
-            |site: &SiteInfo| site.place().filter(in_file).is_some_and(|at| is_within(at, site.statement.len()));
-        let is_below = |site: &SiteInfo| site.frames.iter().filter(in_file).any(|frame| is_within(frame, 1));
-        let passing = |test: &dyn Fn(&SiteInfo) -> bool| {
-            catalog.iter().filter(|(_, site)| test(site)).map(|(&id, _)| id).collect::<FxHashSet<_>>()
+        let on = |site: &'a SiteInfo| {
+            let place = site.place().filter(in_file).filter(|at| is_within(at, site.statement.len()))?;
+            Some(Stack { site, frame: site.frames.iter().position(|frame| frame == place)?, is_direct: true })
+        };
+        // The outermost, so that a recursive call has all the calls that it leads to.
+        let below = |site: &'a SiteInfo| {
+            let frame = site.frames.iter().rposition(|frame| in_file(&frame) && is_within(frame, 1))?;
+            Some(Stack { site, frame, is_direct: false })
+        };
+        let passing = |stack: &dyn Fn(&'a SiteInfo) -> Option<Stack<'a>>| {
+            catalog.iter().filter_map(|(&id, site)| Some((id, stack(site)?))).collect::<FxHashMap<_, _>>()
         };
         let place = format!("{}:{}", paths.file(file), self.line);
-        let Some(sites) = [passing(&is_on), passing(&is_below)].into_iter().find(|sites| !sites.is_empty()) else {
+        let Some(stacks) = [passing(&on), passing(&below)].into_iter().find(|stacks| !stacks.is_empty()) else {
             let lines: BTreeSet<u32> = frames().filter(in_file).filter_map(|frame| frame.line).collect();
             let near = lines.range(..self.line).next_back().into_iter().chain(lines.range(self.line..).next());
             let near: Vec<_> = near.map(u32::to_string).collect();
             bail!("nothing was recorded at {place}; try line {}", near.join(" or "));
         };
-        Ok((place, sites))
-    }
-}
-
-/// A line may make many events each time it runs: a request for each clause, or all those of a routine that it calls.
-#[derive(Default)]
-struct Counter {
-    sites: FxHashSet<SiteId>,
-    wanted: Option<u64>,
-    visits: u64,
-    /// The site that began the visit which is under way.
-    opener: Option<SiteId>,
-    /// The thread of the request whose outcome ends the visit so far, and how many of its calls are open.
-    open: Option<(u32, usize)>,
-    /// Whether the line has been seen to do more than end a region.
-    begins_work: bool,
-    event: Option<u64>,
-}
-
-impl Counter {
-    fn observe(&mut self, number: u64, event: &Event) {
-        let (site, op) = match (event.payload, &mut self.open) {
-            (Payload::Request(request, _), _) if !request.flags.contains(RequestFlags::INTERNAL) => {
-                (request.site, request.op)
-            }
-            (Payload::Request(..), Some((thread, calls))) if *thread == event.thread => return *calls += 1,
-            (Payload::Outcome(..), Some((thread, calls))) if *thread == event.thread => {
-                *calls -= 1;
-                return self.open.take_if(|open| open.1 == 0).map_or((), |_| self.reach(number));
-            }
-            (Payload::HostGone(gone, _), _) => (gone.site, Op::default()),
-            (Payload::Access(access, _), _) if self.sites.contains(&access.site) => (access.site, Op::default()),
-            _ => return,
-        };
-        if !self.sites.contains(&site) {
-            return self.opener = None;
-        }
-        // In C the end of a region has the line of its beginning, and so has that of a kernel's own clauses.
-        if op == Op::REGION_END && self.begins_work {
-            return;
-        }
-        self.begins_work |= op != Op::REGION_END;
-        if self.opener.is_none_or(|opener| opener == site) {
-            (self.opener, self.visits) = (Some(site), self.visits + 1);
-        }
-        self.reach(number);
-        self.open = (op != Op::KERNEL && op != Op::default()).then_some((event.thread, 1));
-    }
-
-    fn reach(&mut self, number: u64) {
-        if self.wanted.is_none_or(|wanted| wanted == self.visits) {
-            self.event = Some(number);
-        }
+        Ok((place, stacks))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use protocol::event::{Api, Notice, Op, Order, Relation};
+use protocol::event::{Access, Api, Notice, Op, Order, Outcome, Relation, Request};
 use protocol::trace::{ChunkKind, Reader, Scan};
 use ratatui::crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
@@ -63,6 +63,41 @@ fn a_line_is_reached_at_any_of_its_visits() {
     assert_eq!(replay.slowly(":solver.f90:8@last\n").event(), first + 2990);
     replay.slowly(":solver.f90:8@301\n").shows("solver.f90:8 runs 300 times");
     replay.slowly(":solver.f90:9\n").shows("nothing was recorded at solver.f90:9; try line 8 or 10");
+}
+
+#[test]
+fn the_requests_of_one_directive_are_one_visit_whatever_other_threads_do() {
+    const CLAUSES: [u32; 2] = [101, 102];
+    for (api, names) in [(Api::NVHPC_OPENACC, ["u", "u"]), (Api::GCC_OPENACC, ["grid", "u"])] {
+        let (_folder, path) = scratch();
+        let mut script = Script::new(&path, SOURCE, None);
+        for (site, name) in CLAUSES.into_iter().zip(names) {
+            script.site(3, &[name]);
+            let info = script.catalog.remove(&3).unwrap();
+            script.catalog.insert(site, info);
+        }
+        for site in CLAUSES.repeat(3) {
+            // As a long list is recorded.
+            script.thread = 1;
+            (0..2).for_each(|_| script.event(&Request { site, ..Request::new(api, Op::ENTER, 0) }, &[]));
+            (0..2).for_each(|_| script.event(&Outcome::default(), &[]));
+            script.thread = 2;
+            script.request(Op::WAIT, 7, &[]);
+        }
+        script.exit(0);
+        assert_eq!(open(&path).slowly(":solver.f90:3\n").shows("visit 1 of 3 ").event(), 10, "{api:?}");
+    }
+}
+
+#[test]
+fn a_call_lasts_to_the_last_access_of_its_routine() {
+    let (_folder, path) = scratch();
+    let mut script = Script::new(&path, SOURCE, None);
+    script.request(Op::UPDATE, 8, &[]);
+    let site = script.site(9, &[]);
+    script.event(&Access { site, ..Access::default() }, &[]);
+    script.exit(0);
+    assert_eq!(open(&path).slowly(":main.f90:12\n").event(), 3);
 }
 
 #[test]
