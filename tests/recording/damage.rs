@@ -94,6 +94,16 @@ fn an_export_has_all_that_can_be_read_and_says_what_cannot() {
 }
 
 #[test]
+fn the_visits_of_a_trimmed_trace_are_said_to_start_at_the_trim() {
+    let Some((tool, program)) = recorded(&["--max-size", "64K"], "loop=8000") else { return };
+    for marker in ["map(to : piece", "LATE"] {
+        let run = tool.call(["table", Tool::TRACE, "--at", &format!("steps.c:{}", program.line(marker))]);
+        assert_says(&run.stdout, "visit 1 of ");
+        assert_says(&run.stdout, " since the trace was trimmed");
+    }
+}
+
+#[test]
 fn checkpoints_of_another_release_are_done_without() {
     for (options, trimmed) in [(&[][..], false), (&["--max-size", "64K"], true)] {
         let Some((tool, program)) = recorded(options, "loop=8000") else { return };

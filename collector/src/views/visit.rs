@@ -30,6 +30,8 @@ pub struct Visited {
     place: String,
     nth: u64,
     visits: u64,
+    /// The visits before the trace's first event are not counted.
+    is_trimmed: bool,
 }
 
 impl FromStr for Visit {
@@ -50,17 +52,18 @@ impl FromStr for Visit {
 
 impl fmt::Display for Visited {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match self.visits {
-            1 => write!(out, "{}", self.place),
-            visits => write!(
-                out,
-                "{}, visit {} of {} (add @N or @last for another)",
-                self.place,
-                count(self.nth),
-                count(visits)
-            ),
+        let among = among(self.is_trimmed);
+        write!(out, "{}", self.place)?;
+        if self.visits > 1 || !among.is_empty() {
+            write!(out, ", visit {} of {}{among}", count(self.nth), count(self.visits))?;
         }
+        write!(out, "{}", if self.visits > 1 { " (add @N or @last for another)" } else { "" })
     }
+}
+
+/// Which visits were counted, unless all were.
+fn among(is_trimmed: bool) -> &'static str {
+    if is_trimmed { " since the trace was trimmed" } else { "" }
 }
 
 impl Visit {
@@ -74,9 +77,9 @@ impl Visit {
             progress(number)
         })?;
         let Counter { visits, event, .. } = counter;
-        let held = if stream.events().start > 0 { " in the events that the trace still holds" } else { "" };
-        let Some(event) = event else { bail!("{place} runs {}{held}", plural(visits, "time")) };
-        Ok(Visited { event, place, nth: self.nth.unwrap_or(visits), visits })
+        let is_trimmed = stream.events().start > 0;
+        let Some(event) = event else { bail!("{place} runs {}{}", plural(visits, "time"), among(is_trimmed)) };
+        Ok(Visited { event, place, nth: self.nth.unwrap_or(visits), visits, is_trimmed })
     }
 
     /// The sites on the line, or else those that a call on the line leads to.
