@@ -96,3 +96,14 @@ fn each_run_of_a_line_is_one_visit() {
         assert_eq!(rows(at("REGION", "@last"), "v"), 1, "{toolchain:?} {level}");
     }
 }
+
+#[test]
+fn a_life_has_one_row_for_a_line_whatever_its_callers() {
+    let Some((tool, program)) = recorded_visits(Toolchain::GccOpenMp, "-O0") else { return };
+    let life = tool.call(["why", Tool::TRACE, "node"]).stdout;
+    for (marker, what) in [("ALLOCATES", "15  allocated on the host"), ("FREES", "15  freed on the host")] {
+        let place = format!("visits.c:{} ", program.line(marker));
+        let rows: Vec<_> = life.lines().filter(|row| row.contains(&place)).collect();
+        assert!(matches!(rows[..], [row] if row.ends_with(what)), "{life}");
+    }
+}

@@ -97,7 +97,7 @@ impl Life {
     pub fn observe(&mut self, model: &Model, catalog: &Catalog, event: &Event) {
         let (wording, number) = (Wording { catalog, model }, model.events.saturating_sub(1));
         match event.payload {
-            Payload::HostGone(gone, _) => self.host_gone(model, event, gone),
+            Payload::HostGone(gone, _) => self.host_gone(&wording, event, gone),
             Payload::Access(access, _) => self.accessed(&wording, access),
             Payload::Newer(newer, tail) => {
                 let Some((entry, news)) = self.sides.tell(newer) else { return };
@@ -132,7 +132,8 @@ impl Life {
         if matches!(event.payload, Payload::Fault(..)) {
             self.close(event.thread);
             let what = super::describe(model, wording.catalog, event).title;
-            return self.add(model.events - 1, call.request.site, "", what, Vec::new());
+            let site = self.line_of(wording.catalog, call.request.site);
+            return self.add(model.events - 1, site, "", what, Vec::new());
         }
         let is_request = matches!(event.payload, Payload::Request(..));
         let is_namesakes = |index: usize| {
@@ -205,7 +206,8 @@ impl Life {
         let name = name.or_else(|| wording.name(&call.origin(index)).map(Into::into));
         if !self.is_parent(name.as_deref()) {
             self.objects.insert(start, allocated.event);
-            self.insert(allocated.event, (allocated.site, "", "allocated on the host".into(), None), self.part(name));
+            let site = self.line_of(wording.catalog, allocated.site);
+            self.insert(allocated.event, (site, "", "allocated on the host".into(), None), self.part(name));
         }
     }
 
@@ -243,7 +245,8 @@ impl Life {
         }
     }
 
-    fn host_gone(&mut self, model: &Model, event: &Event, gone: &HostGone) {
+    fn host_gone(&mut self, wording: &Wording, event: &Event, gone: &HostGone) {
+        let model = wording.model;
         let is_orphan = |change: &Change| {
             change.entry().is_some_and(|entry| !entry.descriptor) && self.subject.is_change(model, None, change)
         };
@@ -251,7 +254,8 @@ impl Life {
         if self.objects.remove(&gone.start).is_some() || orphans {
             let how = if gone.death == Death::RETURNED { "its function returned" } else { "freed on the host" };
             let what = format!("{how}{}", if orphans { ", while it is still mapped" } else { "" });
-            self.add(model.events - 1, gone.site, "", what, Vec::new());
+            let site = self.line_of(wording.catalog, gone.site);
+            self.add(model.events - 1, site, "", what, Vec::new());
         }
     }
 
@@ -272,19 +276,27 @@ impl Life {
     }
 
     fn insert(&mut self, number: u64, key: Key, parts: Vec<String>) {
-        if let Some(step) = self.known.get(&key).map(|&index| &mut self.steps[index]) {
-            (step.last, step.times, step.varies) = (number, step.times + 1, step.varies || step.parts != parts);
+        let index = if let Some(&index) = self.known.get(&key) {
+            let step = &mut self.steps[index];
+            (step.first, step.last) = (step.first.min(number), step.last.max(number));
+            (step.times, step.varies) = (step.times + 1, step.varies || step.parts != parts);
+            index
         } else if self.steps.len() < MOST_STEPS {
-            // An allocation is learnt of only when its memory is first named.
-            let place = self.steps.partition_point(|step| step.first <= number);
-            if place < self.steps.len() {
-                self.known.values_mut().filter(|index| **index >= place).for_each(|index| *index += 1);
-            }
             let (site, title, what, newest) = key.clone();
+            self.known.insert(key, self.steps.len());
             let step =
                 LifeStep { first: number, last: number, times: 1, site, newest, title, what, parts, varies: false };
-            self.steps.insert(place, step);
-            self.known.insert(key, place);
+            self.steps.push(step);
+            self.steps.len() - 1
+        } else {
+            return;
+        };
+        // An allocation is learnt of only when its memory is first named.
+        let place = self.steps[..index].partition_point(|step| step.first <= number);
+        if place < index {
+            self.steps[place..=index].rotate_right(1);
+            let moved = self.known.values_mut().filter(|known| (place..=index).contains(known));
+            moved.for_each(|known| *known = if *known == index { place } else { *known + 1 });
         }
     }
 }
