@@ -107,3 +107,14 @@ fn a_life_has_one_row_for_a_line_whatever_its_callers() {
         assert!(matches!(rows[..], [row] if row.ends_with(what)), "{life}");
     }
 }
+
+#[test]
+fn a_pointer_that_the_runtime_keeps_is_not_shown_as_its_array() {
+    let Some((tool, _)) = recorded_visits(Toolchain::Llvm, "-O0") else { return };
+    let table = tool.call(["table", Tool::TRACE, "--filter", "global"]).stdout;
+    let row = table.lines().find(|row| row.contains("global")).unwrap_or_else(|| panic!("{table}"));
+    let cells: Vec<_> = row.split_whitespace().filter(|cell| !cell.starts_with("visits.c:")).collect();
+    assert_eq!(cells.join(" "), "global pointer 8 B 0+1 kept by the runtime");
+    let entry = tool.table("end").into_iter().find(|entry| entry["variable"] == "global").unwrap();
+    assert!(entry["shape"].is_null() && entry["remarks"].as_array().unwrap().contains(&"descriptor".into()), "{entry}");
+}

@@ -8,6 +8,9 @@ use serde::Serialize;
 use crate::checks::Wording;
 use crate::model::{Content, Holder, Lifetime, Model, Origin, Slot, TableId, Target};
 
+pub(super) const DESCRIPTOR: &str = "descriptor";
+const POINTER_BYTES: u64 = 8;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Row {
     pub holder: Holder,
@@ -114,7 +117,8 @@ pub fn row(model: &Model, catalog: &Catalog, holder: Holder) -> Row {
             row.host = Some(entry.host);
             let remarks = [
                 (entry.deallocation.is_some(), "host array is gone"),
-                (entry.descriptor, "descriptor"),
+                (entry.descriptor && !is_kept_pointer(&holder), DESCRIPTOR),
+                (entry.lingers, "kept by the runtime"),
                 (entry.lifetime == Lifetime::Associated, "associated"),
                 (entry.lifetime == Lifetime::Declared, "declared"),
             ];
@@ -123,6 +127,11 @@ pub fn row(model: &Model, catalog: &Catalog, holder: Holder) -> Row {
         Holder::Block(block) => row.remarks.push(memory_name(block.memory)),
     }
     row
+}
+
+/// The entry of a pointer that was mapped along with its array, and outlasts it. The clause describes only the array.
+pub(super) fn is_kept_pointer(holder: &Holder) -> bool {
+    matches!(holder, Holder::Entry(entry) if entry.descriptor && entry.lingers && entry.size == POINTER_BYTES)
 }
 
 pub(super) fn memory_name(memory: Memory) -> &'static str {

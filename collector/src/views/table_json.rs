@@ -6,6 +6,7 @@ use diagnostic::{Place, printable};
 use protocol::catalog::Catalog;
 use serde_json::{Value, json};
 
+use super::rows::{DESCRIPTOR, is_kept_pointer};
 use super::{Families, Filter, TableOptions, holders, members, row};
 use crate::model::{Holder, Model};
 
@@ -14,7 +15,9 @@ fn hex(address: Option<u64>) -> Option<String> {
 }
 
 fn row_json(model: &Model, catalog: &Catalog, families: &Families, holder: Holder) -> Value {
-    let row = row(model, catalog, holder);
+    let mut row = row(model, catalog, holder);
+    // Scripts tell the program's own data from the rest by this remark.
+    row.remarks.extend(is_kept_pointer(&holder).then_some(DESCRIPTOR));
     let variable = families.variable(model, catalog, &row);
     let text = |text: String| printable(&text).into_owned();
     let place = |at: Place| Place {

@@ -3,6 +3,7 @@
 use diagnostic::{plural, rounded};
 use protocol::catalog::Catalog;
 
+use super::rows::is_kept_pointer;
 use super::{Families, Row};
 use crate::checks::Wording;
 use crate::model::Model;
@@ -21,6 +22,9 @@ impl Families {
     pub fn variable(&self, model: &Model, catalog: &Catalog, row: &Row) -> Variable {
         let (wording, origin, span) = (Wording { catalog, model }, row.holder.origin(), row.holder.shadowed());
         let name = self.name(model, catalog, &row.holder).unwrap_or_else(|| format!("{:#x}", span.0));
+        if is_kept_pointer(&row.holder) {
+            return Variable { name, element_type: Some("pointer".into()), shape: None, remarks: Vec::new() };
+        }
         let layout = wording.variable(origin).and_then(|variable| variable.shape.as_ref()).map(|shape| &shape.layout);
         let array = wording.array(origin, &span).filter(|array| !array.axes.is_empty());
         let shape = array.and_then(|array| {
