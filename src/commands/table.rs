@@ -61,7 +61,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
             Format::Text => views::table_text(out, (&model, stream.catalog()), visited.as_ref(), &options)?,
             Format::Json => views::table_json(out, (&model, stream.catalog()), &options)?,
         }
-        Ok(())
+        visited.and_then(|visited| visited.damage).map_or(Ok(()), Err)
     })?;
     Ok(ExitCode::SUCCESS)
 }

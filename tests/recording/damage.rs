@@ -57,17 +57,45 @@ fn a_cut_gives_all_before_it_and_is_marked() {
     assert!(counts.is_sorted() && counts.len() > 4 && counts.last() == Some(&all.events), "{counts:?}");
 }
 
-#[test]
-fn an_export_has_all_that_can_be_read_and_says_what_cannot() {
-    let Some((tool, _)) = recorded(&["--max-size", "200K"], "loop=600") else { return };
+/// The bytes of the recorded trace with a chunk of events damaged, and the first event of that chunk.
+fn with_damaged_events(tool: &Tool) -> (Vec<u8>, u64) {
     let (mut bytes, mut reader) =
         (fs::read(tool.path(Tool::TRACE)).unwrap(), Reader::open(&tool.path(Tool::TRACE)).unwrap());
     let mut chunks = std::iter::from_fn(|| if let Ok(Scan::Chunk(chunk)) = reader.scan() { Some(chunk) } else { None });
     let damaged = chunks.find(|it| it.header.kind == ChunkKind::EVENTS && it.header.first_event > 100).unwrap();
-    fs::create_dir(tool.path("job")).unwrap();
-    fs::write(tool.path("job/rank-2.trace"), &bytes).unwrap();
-    fs::write(tool.path("job/rank-1.trace"), b"").unwrap();
     bytes[(damaged.offset + damaged.header.bytes() - 1) as usize] ^= 1;
+    (bytes, damaged.header.first_event)
+}
+
+#[test]
+fn a_life_and_a_visit_are_shown_up_to_the_damage_and_then_fail() {
+    let Some((tool, program)) = recorded(&["--max-size", "200K"], "loop=600") else { return };
+    fs::write(tool.path("damaged"), with_damaged_events(&tool).0).unwrap();
+    let (early, late) = [program.line("EARLY"), program.line("LATE")].map(|line| format!("steps.c:{line}")).into();
+    let field = tool.table(&early).remove(0);
+    for (args, says) in [
+        (&["why", "damaged", "field"][..], "where the damage begins it is on device 0"),
+        (&["why", "damaged", "field[3]"], "mapped, copied in"),
+        (&["why", "damaged", field["device_address"].as_str().unwrap()], "mapped, copied in"),
+        (&["table", "damaged", "--at", &early], "visit 1 of 1 before the damage\n  variable"),
+    ] {
+        let run = tool.call(args);
+        assert_eq!(run.status, 2, "{run}");
+        assert_says(&run.stdout, says);
+        assert_says(&run.stderr, "cannot read events");
+    }
+    let beyond = tool.call(["table", "damaged", "--at", &late]);
+    assert!(beyond.status == 2 && beyond.stdout.is_empty(), "{beyond}");
+    assert_says(&beyond.stderr, "runs 0 times before the damage: cannot read events");
+}
+
+#[test]
+fn an_export_has_all_that_can_be_read_and_says_what_cannot() {
+    let Some((tool, _)) = recorded(&["--max-size", "200K"], "loop=600") else { return };
+    let (bytes, first) = with_damaged_events(&tool);
+    fs::create_dir(tool.path("job")).unwrap();
+    fs::copy(tool.path(Tool::TRACE), tool.path("job/rank-2.trace")).unwrap();
+    fs::write(tool.path("job/rank-1.trace"), b"").unwrap();
     fs::write(tool.path("job/rank-0.trace"), &bytes).unwrap();
 
     let run = tool.call(["export", "job", "-o", "-"]);
@@ -79,11 +107,11 @@ fn an_export_has_all_that_can_be_read_and_says_what_cannot() {
         let own = timeline["traceEvents"].as_array().unwrap().iter().filter(|record| record["pid"] == process);
         own.filter_map(|record| record["args"]["event"].as_u64()).max().unwrap()
     };
-    assert!((100..damaged.header.first_event).contains(&last_event(1)));
+    assert!((100..first).contains(&last_event(1)));
     assert_eq!(last_event(2) + 1, report(&tool, Tool::TRACE).report["events"]);
 
     // Where nothing can be read, the reason is given too.
-    let first = damaged.header.first_event.to_string();
+    let first = first.to_string();
     for (options, reason) in
         [(&["job/rank-1.trace"][..], "is empty"), (&["job/rank-0.trace", "--from", &first], "damaged")]
     {

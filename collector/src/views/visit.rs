@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::str::FromStr;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Error, Result, anyhow, bail, ensure};
 use diagnostic::{Paths, count, plural};
 use protocol::catalog::{Catalog, Frame, SiteInfo};
 use protocol::event::SiteId;
@@ -32,6 +32,8 @@ pub struct Visited {
     visits: u64,
     /// The visits before the trace's first event are not counted.
     is_trimmed: bool,
+    /// What stopped the count before the trace's last event.
+    pub damage: Option<Error>,
 }
 
 impl FromStr for Visit {
@@ -52,7 +54,7 @@ impl FromStr for Visit {
 
 impl fmt::Display for Visited {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let among = among(self.is_trimmed);
+        let among = among(self.is_trimmed, self.damage.is_some());
         write!(out, "{}", self.place)?;
         if self.visits > 1 || !among.is_empty() {
             write!(out, ", visit {} of {}{among}", count(self.nth), count(self.visits))?;
@@ -62,8 +64,13 @@ impl fmt::Display for Visited {
 }
 
 /// Which visits were counted, unless all were.
-fn among(is_trimmed: bool) -> &'static str {
-    if is_trimmed { " since the trace was trimmed" } else { "" }
+fn among(is_trimmed: bool, is_damaged: bool) -> &'static str {
+    match (is_trimmed, is_damaged) {
+        (false, false) => "",
+        (true, false) => " since the trace was trimmed",
+        (false, true) => " before the damage",
+        (true, true) => " since the trace was trimmed and before the damage",
+    }
 }
 
 impl Visit {
@@ -72,14 +79,20 @@ impl Visit {
     pub fn find(&self, stream: Stream, mut progress: impl FnMut(u64) -> ControlFlow<()>) -> Result<Visited> {
         let (place, stacks) = self.stacks(stream.catalog())?;
         let mut counter = Counter::new(stacks, self.nth);
-        stream.visit(stream.events(), |number, event| {
+        let read = stream.visit(stream.events(), |number, event| {
             counter.observe(number, &event);
             progress(number)
-        })?;
+        });
         let Counter { visits, event, .. } = counter;
-        let is_trimmed = stream.events().start > 0;
-        let Some(event) = event else { bail!("{place} runs {}{}", plural(visits, "time"), among(is_trimmed)) };
-        Ok(Visited { event, place, nth: self.nth.unwrap_or(visits), visits, is_trimmed })
+        let (is_trimmed, damage) = (stream.events().start > 0, read.err());
+        let Some(event) = event else {
+            let runs = format!("{place} runs {}{}", plural(visits, "time"), among(is_trimmed, damage.is_some()));
+            return Err(match damage {
+                Some(damage) => damage.context(runs),
+                None => anyhow!(runs),
+            });
+        };
+        Ok(Visited { event, place, nth: self.nth.unwrap_or(visits), visits, is_trimmed, damage })
     }
 
     /// The sites on the line, or else those that a call on the line leads to.

@@ -12,14 +12,20 @@ use protocol::catalog::Language;
 use super::life::MOST_STEPS;
 use super::subject::without_subscripts;
 use super::{Families, Life, LifeStep, Newest, Row, Subject, holders, paths, row};
+use crate::analysis::Analysis;
 use crate::checks::Wording;
-use crate::model::{Change, ClauseKey, Entry, Holder, Model, Origin};
+use crate::model::{Change, ClauseKey, Entry, Holder, Origin};
 use crate::replay::Stream;
 
 const NAMES_SUGGESTED: usize = 12;
 
 /// An entry's device address is told only after it is mapped, so its life is followed by its host address.
-fn in_host_terms(model: &Model, address: u64) -> u64 {
+fn in_host_terms(stream: Stream, address: u64) -> u64 {
+    let model = stream.model_at(u64::MAX).unwrap_or_else(|_| {
+        let mut up_to_damage = Analysis::default();
+        _ = stream.advance(&mut up_to_damage, u64::MAX);
+        up_to_damage.into_model()
+    });
     let entry = model.entry_on_device((address, 1)).or_else(|| Some(&model.removed.of_device_address(address)?.entry));
     entry.map_or(address, |entry| entry.host.wrapping_add(address - entry.device_address))
 }
@@ -28,7 +34,8 @@ fn in_host_terms(model: &Model, address: u64) -> u64 {
 fn member_at(stream: Stream, clauses: &Subject, path: &str) -> Result<Option<u64>> {
     let plain = |path: &str| path.replace(' ', "").to_lowercase();
     let (mut model, mut found) = (stream.model_before(0)?, None);
-    stream.visit(model.events..stream.events().end, |_, event| {
+    // The life itself meets any damage again, and tells of it.
+    _ = stream.visit(model.events..stream.events().end, |_, event| {
         model.apply(&event);
         let wording = Wording { catalog: stream.catalog(), model: &model };
         let mut attached = model.changes().iter().filter_map(|change| match change {
@@ -41,11 +48,12 @@ fn member_at(stream: Stream, clauses: &Subject, path: &str) -> Result<Option<u64
         };
         found = attached.find(is_it).map(|entry| entry.host);
         if found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    })?;
+    });
     Ok(found)
 }
 
-/// Writes the life of a variable or an address, and then the findings that are part of it.
+/// Writes the life of a variable or an address, and then the findings that are part of it. Damage is an error, but
+/// what comes before it is written first.
 pub fn why(out: &mut impl Write, stream: Stream, asked: &str, style: &Style) -> Result<()> {
     let catalog = stream.catalog();
     let Some(subject) = Subject::parse(asked, catalog) else {
@@ -67,7 +75,7 @@ pub fn why(out: &mut impl Write, stream: Stream, asked: &str, style: &Style) -> 
     };
 
     let subject = match subject {
-        Subject::Address(address) => Subject::Address(in_host_terms(&stream.model_at(u64::MAX)?, address)),
+        Subject::Address(address) => Subject::Address(in_host_terms(stream, address)),
         named if asked.contains(['(', '[']) => member_at(stream, &named, asked)?.map_or(named, Subject::Address),
         named => named,
     };
@@ -75,18 +83,20 @@ pub fn why(out: &mut impl Write, stream: Stream, asked: &str, style: &Style) -> 
     let events = stream.events();
     let mut analysis = stream.analysis_at(events.start)?;
     let mut life = Life::new(subject, asked);
-    stream.visit(analysis.events()..events.end, |_, event| {
+    let read = stream.visit(analysis.events()..events.end, |_, event| {
         analysis.feed(event);
         life.observe(analysis.model(), catalog, &event);
         ControlFlow::Continue(())
-    })?;
+    });
     life.finish();
     if events.start > 0 {
         writeln!(out, "the trace was trimmed, and starts at event {}", events.start)?;
     } else if life.steps().is_empty() {
+        read?;
         bail!("no event of the trace touches {asked}");
     }
-    write_life(out, &life, &Wording { catalog, model: analysis.model() }, style)?;
+    let end = if read.is_ok() { "at the end" } else { "where the damage begins" };
+    write_life(out, &life, &Wording { catalog, model: analysis.model() }, end, style)?;
 
     let files = catalog.values().filter_map(|site| site.place()?.file.as_deref());
     let paths = Paths::from_here(files);
@@ -98,7 +108,7 @@ pub fn why(out: &mut impl Write, stream: Stream, asked: &str, style: &Style) -> 
             write!(out, "\n{}", render_finding(&paths.finding(finding), style))?;
         }
     }
-    Ok(())
+    read
 }
 
 /// One directive has many variables, so to share an event is not enough. Without names, it has to be.
@@ -114,7 +124,7 @@ fn is_about(finding: &Finding, names: &BTreeSet<&str>) -> bool {
     names.is_empty() || finding.variable.is_none() || told.any(is_own)
 }
 
-fn write_life(out: &mut impl Write, life: &Life, wording: &Wording, style: &Style) -> Result<()> {
+fn write_life(out: &mut impl Write, life: &Life, wording: &Wording, end: &str, style: &Style) -> Result<()> {
     let (Wording { catalog, model }, paths) = (*wording, paths(wording.catalog));
     if let Some(holder) = life.holder {
         let (origin, span) = (holder.origin(), holder.shadowed());
@@ -148,7 +158,7 @@ fn write_life(out: &mut impl Write, life: &Life, wording: &Wording, style: &Styl
 
     let is_data = |holder: &Holder| !matches!(holder, Holder::Entry(entry) if entry.descriptor);
     let left = holders(model).filter(|holder| life.subject().is(holder) && is_data(holder));
-    let end = match left
+    let state = match left
         .fold((0, 0, None), |(rows, size, _), it| (rows + 1, it.shadowed().1.saturating_add(size), Some(it)))
     {
         (_, _, None) => "it is not on the device".into(),
@@ -159,5 +169,5 @@ fn write_life(out: &mut impl Write, life: &Life, wording: &Wording, style: &Styl
         }
         (rows, size, _) => format!("{} of it are on the device: {}", plural(rows, "part"), rounded(size)),
     };
-    Ok(writeln!(out, "at the end {end}")?)
+    Ok(writeln!(out, "{end} {state}")?)
 }
