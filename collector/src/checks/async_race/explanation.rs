@@ -236,16 +236,16 @@ fn variable_queue(wording: &Wording, used: &Use) -> Option<String> {
 
 fn excuse(doubt: Doubt) -> &'static str {
     match doubt {
-        Doubt::Write => "this is right if the kernel only reads it, which its source does not show",
-        Doubt::Extent => "this is right if the two keep to different parts of it",
-        Doubt::Atomic => "this is right if both use it atomically",
-        Doubt::Use => "this is right if one of the two has no use for it",
-        Doubt::Remap => "this is right if the kernel's own map is all that it needs",
+        Doubt::Write => "there is no race if the kernel only reads it, which its source does not show",
+        Doubt::Extent => "there is no race if the two keep to different parts of it",
+        Doubt::Atomic => "there is no race if both use it atomically",
+        Doubt::Use => "there is no race if one of the two has no use for it",
+        Doubt::Remap => "there is no race if the kernel's own map is all that it needs",
         Doubt::Staged => "this works while the buffer is pageable, since the runtime then takes its bytes at once",
-        Doubt::Allocation => "this is right if the driver waits in the allocation between them, as older ones do",
-        Doubt::Polling => "this is right if the host waits for it by polling a flag, as one of its lines seems to",
-        Doubt::UnreadLine => "this is right if the host is polling a flag that the kernel sets",
-        Doubt::Order => "this is right if the two runtimes share a stream",
+        Doubt::Allocation => "there is no race if the driver waits in the allocation between them, as older ones do",
+        Doubt::Polling => "there is no race if the host waits for it by polling a flag, as one of its lines seems to",
+        Doubt::UnreadLine => "there is no race if the host is polling a flag that the kernel sets",
+        Doubt::Order => "there is no race if the two runtimes share a stream",
     }
 }
 

@@ -76,5 +76,6 @@ fn a_pointer_inside_an_argument_is_named_after_its_allocation() {
 fn two_kernels_that_were_seen_to_write_are_told_so_and_may_be_atomic() {
     let finding = only(&written_on(&[16, 17]), &Catalog::new());
     assert!(finding.message.contains("written by a kernel") && finding.message.contains("writing"), "{finding:?}");
-    assert!(is_noted(&finding, "atomically") && is_noted(&finding, "the source would tell"), "{finding:?}");
+    assert!(is_noted(&finding, "there is no race if both use it atomically"), "{finding:?}");
+    assert!(is_noted(&finding, "the source would tell"), "{finding:?}");
 }
