@@ -246,6 +246,15 @@ fn mpi_from_c() {
 }
 
 #[test]
+fn pieces_that_add_up_to_a_kernels_array_race_with_it() {
+    for messages in with_mpi("mpicc", "messages.c", &[]) {
+        messages.races("sent_in_halves", "`#pragma acc wait(1)`");
+        messages.races("received_in_a_loop", "`MPI_Wait`");
+        messages.is_quiet(&["reads_the_half_that_is_sent"], 1);
+    }
+}
+
+#[test]
 #[cfg(target_arch = "x86_64")]
 fn what_mpi_writes_to_a_receive_buffer_is_no_access_of_the_hosts() {
     for Scenarios { program, .. } in with_mpi("mpicc", "messages.c", &[]) {

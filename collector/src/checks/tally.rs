@@ -59,6 +59,10 @@ impl<K: Hash + Ord, E> Tally<K, E> {
         }
     }
 
+    pub fn evidence_mut(&mut self, key: &K) -> Option<&mut E> {
+        self.0.get_mut(key).map(|seen| &mut seen.evidence)
+    }
+
     /// Adds what ended the program.
     pub fn add_fatal(&mut self, key: K, evidence: E) {
         let count = self.0.get(&key).map_or(1, |seen| seen.count.saturating_add((!seen.fatal).into()));

@@ -3,6 +3,7 @@
 mod explanation;
 mod groups;
 mod in_flight;
+mod pieces;
 #[cfg(test)]
 mod tests;
 mod touches;
@@ -167,6 +168,9 @@ impl AsyncRace {
                 spans_allocation,
                 passed: self.places.since(earlier),
             });
+            if let Some((piece, race)) = pieces::between(earlier, later).zip(races.evidence_mut(&key)) {
+                pieces::extend(race, piece);
+            }
             self.places.0.insert(later.origin.site, later.position.event);
         }
         if met >= MOST_MET {
@@ -207,9 +211,11 @@ impl AsyncRace {
     }
 
     fn judged(&self, wording: &Wording) -> Vec<Judged<'_>> {
-        Vec::from_iter(self.all().filter_map(|seen| {
-            let doubt = verdict::by_source(wording, &seen.evidence, seen.severity)?;
-            Some(Judged { race: &seen.evidence, count: seen.count, doubt })
+        let complete = pieces::complete(self.all().map(|seen| &seen.evidence));
+        Vec::from_iter(self.all().filter_map(|Seen { evidence: race, severity, count, .. }| {
+            let adds_up = pieces::between(&race.earlier, &race.later).is_some_and(|it| complete.contains(&it.0));
+            let doubt = verdict::by_source(wording, race, if adds_up { Severity::Warning } else { *severity })?;
+            Some(Judged { race, count: *count, doubt })
         }))
     }
 }

@@ -114,6 +114,38 @@ static void two_sends(void) {
   MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
 }
 
+static void sent_in_halves(void) {
+  double *on_device = acc_deviceptr(a);
+#pragma acc parallel loop present(a[0:N]) async(1) // CAUSE sent_in_halves.
+  for (int i = 0; i < N; i++) a[i] = i;
+  if (mended) acc_wait(1);
+  MPI_Isend(on_device + N / 2, N / 2, MPI_DOUBLE, 0, 0, SELF, &requests[0]); // AT sent_in_halves.
+  MPI_Isend(on_device, N / 2, MPI_DOUBLE, 0, 0, SELF, &requests[1]);
+  receive(), receive();
+  MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+}
+
+static void received_in_a_loop(void) {
+  double *on_device = acc_deviceptr(a);
+  for (int side = 0; side < 2; side++) {
+    MPI_Irecv(on_device + side * N / 2, N / 2, MPI_DOUBLE, 0, 0, SELF, requests + side); // CAUSE received_in_a_loop.
+    MPI_Send(plain, N / 2, MPI_DOUBLE, 0, 0, SELF);
+  }
+  if (mended) MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+#pragma acc parallel loop present(a[0:N], b[0:N]) // AT received_in_a_loop.
+  for (int i = 0; i < N; i++) b[i] = a[i];
+  MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+}
+
+static void reads_the_half_that_is_sent(void) {
+  double *on_device = acc_deviceptr(a);
+  MPI_Irecv(on_device, N / 2, MPI_DOUBLE, 0, 0, SELF, &requests[0]);
+  MPI_Isend(on_device + N / 2, N / 2, MPI_DOUBLE, 0, 0, SELF, &requests[1]);
+#pragma acc parallel loop present(a[0:N], b[0:N])
+  for (int i = N / 2; i < N; i++) b[i] = a[i];
+  MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+}
+
 int main(int argc, char **argv) {
   int known = 0;
   MPI_Init(&argc, &argv);
@@ -131,6 +163,9 @@ int main(int argc, char **argv) {
   SCENARIO(arrives_early);
   SCENARIO(interleaved);
   SCENARIO(two_sends);
+  SCENARIO(sent_in_halves);
+  SCENARIO(received_in_a_loop);
+  SCENARIO(reads_the_half_that_is_sent);
 #pragma acc wait
   MPI_Finalize();
   return !known;
