@@ -110,6 +110,17 @@ fn a_frame_that_is_used_again_is_no_write_to_the_scalars_that_it_held() {
     Scenarios { program, options: &["--simulate", "--deep"] }.run(&["scalars_of_returned_calls"]).assert_clean();
 }
 
+#[test]
+fn a_kernel_reaches_what_is_attached_to_its_structure() {
+    let Some(program) = Toolchain::GccOpenAcc.build(format!("{FOLDER}/members.c"), &["-O1"]) else { return };
+    let members = Scenarios::simulated(program);
+    let run = members.races("fetched_early", "`#pragma acc wait(1)`");
+    assert_eq!(run.only("async-race")["variable"], "g->u", "{run}");
+    members.races("copied_out_early", "`#pragma acc wait(1)`");
+    members.races("overwritten_while_fetched", "`#pragma acc wait(2)`");
+    ["another_member", "another_element", "swapped"].iter().for_each(|name| members.is_quiet(&[name], 1));
+}
+
 fn has_gap(run: &Run, reason: &str) -> bool {
     run.report["gaps"].as_array().is_some_and(|gaps| gaps.iter().any(|gap| gap["reason"] == reason))
 }

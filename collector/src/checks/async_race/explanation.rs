@@ -245,6 +245,9 @@ fn excuse(doubt: Doubt) -> &'static str {
         Doubt::Allocation => "there is no race if the driver waits in the allocation between them, as older ones do",
         Doubt::Polling => "there is no race if the host waits for it by polling a flag, as one of its lines seems to",
         Doubt::UnreadLine => "there is no race if the host is polling a flag that the kernel sets",
+        Doubt::Member => {
+            "there is no race if the kernel, which names only its structure, leaves these bytes alone or both only read"
+        }
         Doubt::Order => "there is no race if the two runtimes share a stream",
     }
 }

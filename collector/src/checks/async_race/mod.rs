@@ -3,6 +3,7 @@
 mod explanation;
 mod groups;
 mod in_flight;
+mod members;
 mod pieces;
 #[cfg(test)]
 mod tests;
@@ -128,7 +129,10 @@ impl AsyncRace {
             self.compare(model, next);
         }
         if matches!(next.work, Work::Unmap | Work::Free) {
-            self.in_flight.forget(next.space, next.span);
+            // The structure of a stand-in stays.
+            if next.behind.is_none() {
+                self.in_flight.forget(next.space, next.span);
+            }
         } else if standing.is_open {
             self.in_flight.add(next, &model.order);
         }
@@ -143,6 +147,12 @@ impl AsyncRace {
             if model.order.are_in_order(seen.position, next.position) || !model.is_whole_since(&seen.origin) {
                 continue;
             }
+            let restated = members::restated(model, [earlier, later]);
+            let (earlier, later) = match &restated {
+                Some([earlier, later]) => (earlier, later),
+                None if earlier.behind.or(later.behind).is_some() => continue,
+                None => (earlier, later),
+            };
             let spans_allocation = earlier.position.event < self.last_allocation
                 && [earlier, later].iter().all(|used| used.origin.api.follows(Semantics::STREAMS));
             let severity = if spans_allocation { Severity::Note } else { severity };

@@ -13,7 +13,7 @@ pub(super) type Whole = (u64, ClauseKey, (u64, u64), bool);
 /// Pieces that are read and pieces that are written do not add up, since a kernel that reads races only with the latter.
 fn of(kernel: &Use, piece: &Use) -> Option<Whole> {
     let is_piece = piece.hull.is_none() && !piece.is_incidental && !matches!(piece.work, Work::Kernel | Work::Host);
-    let named = kernel.hull.filter(|_| kernel.work == Work::Kernel && is_piece)?;
+    let named = kernel.hull.filter(|_| kernel.work == Work::Kernel && kernel.behind.is_none() && is_piece)?;
     Some((kernel.origin.event, kernel.origin.key(), named, piece.writes))
 }
 

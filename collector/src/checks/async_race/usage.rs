@@ -4,6 +4,7 @@ use protocol::event::{ItemFlags, Op, Queue, RequestFlags, Role, Storage, queue};
 use protocol::runtime::Semantics;
 use serde::{Deserialize, Serialize};
 
+use super::members::{self, Behind};
 use crate::checks::Step;
 use crate::model::{Call, Change, Direction, Entry, Holder, Model, Origin, Position, Span};
 
@@ -72,6 +73,9 @@ pub(super) struct Use {
     /// A pointer inside one of a kernel's arguments.
     #[serde(default)]
     pub is_member: bool,
+    /// Set for a stand-in, and in a race for the kernel that met it.
+    #[serde(default)]
+    pub behind: Option<Behind>,
 }
 
 impl Use {
@@ -90,6 +94,7 @@ impl Use {
             shift: 0,
             is_incidental: false,
             is_member: false,
+            behind: None,
             is_local: false,
             is_in_message: false,
             brings_data: false,
@@ -167,6 +172,22 @@ impl Uses<'_> {
     }
 
     #[inline]
+    fn visit_in(&self, entry: &Entry, used: Use, visit: &mut impl FnMut(Use)) {
+        let used = used.in_entry(entry);
+        visit(used);
+        members::stand_ins(self.step.model, &used, entry, visit);
+    }
+
+    /// `used` has been placed, and had this address before.
+    #[inline]
+    fn visit_at(&self, address: u64, used: Use, visit: &mut impl FnMut(Use)) {
+        match (used.space != 0).then(|| self.step.model.holder_at(address)).flatten() {
+            Some(Holder::Entry(entry)) => self.visit_in(&entry, used, visit),
+            _ => visit(used),
+        }
+    }
+
+    #[inline]
     fn of_change(&self, change: &Change, visit: &mut impl FnMut(Use)) {
         let (items, is_kernel) = (&self.call.items, self.call.request.op == Op::KERNEL);
         let is_data =
@@ -184,7 +205,7 @@ impl Uses<'_> {
                 let is_local = is_incidental && clause.storage == Storage::STACK;
                 let copy = Use { is_incidental, is_local, ..self.of_item(*item, Work::Copy(*direction)) };
                 if !is_counted {
-                    visit(Use { writes: up, ..copy.in_entry(entry) });
+                    self.visit_in(entry, Use { writes: up, ..copy }, visit);
                 }
                 visit(Use { writes: !up, ..copy });
             }
@@ -193,11 +214,8 @@ impl Uses<'_> {
                 let index =
                     items.iter().position(|item| entry.overlaps(item)).filter(|_| self.step.succeeded().is_some());
                 if let Some(index) = index {
-                    visit(Use {
-                        span: (entry.host, entry.size),
-                        hull: None,
-                        ..self.of_item(index, Work::Unmap).in_entry(entry)
-                    });
+                    let unmap = Use { span: (entry.host, entry.size), hull: None, ..self.of_item(index, Work::Unmap) };
+                    self.visit_in(entry, unmap, visit);
                 }
             }
             Change::Freed { block } if self.call.request.op == Op::FREE => {
@@ -227,8 +245,11 @@ impl Uses<'_> {
                 });
             }
             (Role::DATA, _) if item.size == 0 => {}
-            (Role::DATA, Op::FILL) => visit(self.of_item(index, Work::Fill).placed(model)),
-            (Role::DATA, Op::MESSAGE) => visit(Use { writes: to, ..self.of_item(index, Work::Message) }.placed(model)),
+            (Role::DATA, Op::FILL) => self.visit_at(item.address, self.of_item(index, Work::Fill).placed(model), visit),
+            (Role::DATA, Op::MESSAGE) => {
+                let message = Use { writes: to, ..self.of_item(index, Work::Message) };
+                self.visit_at(item.address, message.placed(model), visit);
+            }
             (Role::DATA, Op::COPY) => {
                 let work = match (to, from) {
                     (true, true) => Work::DeviceCopy,
@@ -245,7 +266,7 @@ impl Uses<'_> {
                     if !on_device && end.holder.is_none() && self.call.request.api.follows(Semantics::STREAMS) {
                         end.position.lane = end.position.lane.filter(|_| writes);
                     }
-                    visit(end);
+                    self.visit_at(address, end, visit);
                 }
             }
             _ => {}

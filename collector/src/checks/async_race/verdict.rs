@@ -5,8 +5,8 @@ use protocol::catalog::{KernelAccess, Language};
 use protocol::event::{Api, Op};
 use protocol::runtime::{Quirks, Semantics};
 
-use super::Race;
 use super::usage::{Use, Work};
+use super::{Race, members};
 use crate::checks::Wording;
 use crate::model::{Direction, Origin, Span};
 
@@ -33,6 +33,8 @@ pub(super) enum Doubt {
     UnreadLine,
     /// They belong to two runtimes, whose queues may be the same.
     Order,
+    /// A kernel names only the structure to which the data is attached.
+    Member,
 }
 
 impl Doubt {
@@ -45,6 +47,9 @@ impl Doubt {
 /// What the bytes alone say of two uses that overlap. None if they cannot be a race.
 #[inline]
 pub(super) fn by_extent(earlier: &Use, later: &Use) -> Option<Severity> {
+    if earlier.behind.or(later.behind).is_some() {
+        return members::by_extent(earlier, later);
+    }
     let may_write = |used: &Use| used.writes || used.work == Work::Kernel && !used.is_seen_read();
     let is_repeat = match earlier.work {
         // Both write the same values.
@@ -99,7 +104,13 @@ pub(super) fn by_source(wording: &Wording, race: &Race, by_extent: Severity) -> 
     };
     let are_apart = runtime(earlier).zip(runtime(later)).is_some_and(|(one, other)| one != other);
     let is_pageable_upload = earlier.work == Work::Copy(Direction::ToDevice) && earlier.holder.is_none();
+    let is_guessed = |used: &Use| {
+        used.work == Work::Kernel
+            && used.behind.is_some()
+            && (by_extent == Severity::Note || by_text(wording, used).is_none())
+    };
     let doubts = [
+        (is_guessed(earlier) || is_guessed(later), Doubt::Member),
         (is_pageable_upload && later.work == Work::Message && later.position.lane.is_some(), Doubt::Staged),
         (are_apart && !(earlier.position.is_on_stream() && later.position.is_on_stream()), Doubt::Order),
         (!writes.contains(&Some(true)), Doubt::Write),
@@ -186,6 +197,9 @@ pub(super) fn writes(wording: &Wording, used: &Use) -> Option<bool> {
 
 /// Whether a kernel's source writes the variable.
 fn by_text(wording: &Wording, used: &Use) -> Option<bool> {
+    if used.work == Work::Kernel && used.behind.is_some() {
+        return members::is_assigned(wording, used);
+    }
     let site = wording.site(used.origin.site)?;
     let Some(accesses) = &site.accesses else {
         // Traces of the first release have only the lines that follow the directive.
