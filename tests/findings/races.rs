@@ -186,6 +186,7 @@ fn openmp_tasks() {
         tasks.races("wrong_dependence", "depend(inout: ");
         tasks.races("host_loop_between", "`#pragma omp taskwait`");
         tasks.races("joined_later", "`#pragma omp taskwait`");
+        tasks.races("two_chains", "`#pragma omp taskwait`");
         for name in ["taskgroup", "barrier", "region_end", "through_a_host_task", "shared_input", "depend_object"] {
             tasks.is_quiet(&[name], 0);
         }

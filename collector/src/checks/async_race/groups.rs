@@ -4,6 +4,7 @@
 use std::cmp::Reverse;
 use std::mem::replace;
 
+use protocol::event::queue;
 use protocol::runtime::Semantics;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -53,6 +54,8 @@ pub(super) fn of<'a>(wording: &Wording, mut all: Vec<Judged<'a>>) -> Vec<Group<'
             uncompared.entry(it.race.sites()).or_insert(launch);
         }
     }
+    // The races that were told with a wait before their later use, by its place.
+    let mut waits = FxHashMap::<_, &Race>::default();
     let (mut groups, mut blames_compiler) = (Vec::new(), false);
     for &first in &all {
         let Race { earlier, later, .. } = first.race;
@@ -69,21 +72,21 @@ pub(super) fn of<'a>(wording: &Wording, mut all: Vec<Judged<'a>>) -> Vec<Group<'
             && !is_passed
             && !closed.contains(&cause)
             && !earlier.origin.api.follows(Semantics::STREAMS);
+        let is_mended =
+            first.race.passed.iter().flatten().filter_map(|site| waits.get(site)).any(|told| mends(told, first.race));
         let (is_new_cause, is_new_place) = (causes.insert(cause), places.insert(place));
-        if !(is_new_place && (is_new_cause || is_apart)) || is_reverse || is_told {
+        if !(is_new_place && (is_new_cause || is_apart)) || is_reverse || is_told || is_mended {
             continue;
         }
         closed.extend(wording.same_line(&earlier.origin, &later.origin).then_some(cause));
         let is_sure = first.doubt.is_none() && earlier.work != Work::Message;
+        waits.extend((is_sure && !closed.contains(&cause)).then_some((place, first.race)));
         let across =
             Vec::from_iter(certain.iter().copied().filter(|race| is_sure && spans(race, later.position.event)));
         let is_mutual = later.position.lane.is_some()
             && across.iter().any(|race| race.later.position.lane == earlier.position.lane);
         for race in across {
-            // A message has a lane of its own, but the wait before it is the host's.
-            let holds_up_host = later.position.lane.is_none() || later.work == Work::Message;
-            let is_held_up = holds_up_host || race.later.position.lane == later.position.lane;
-            if is_mutual || is_held_up && race.earlier.position.lane == earlier.position.lane {
+            if is_mutual || mends(first.race, race) {
                 causes.insert(race.earlier.origin.site);
                 places.insert(race.later.origin.site);
                 // Each queue reaches such kernels by calls of its own, and so does each phase of the program.
@@ -96,6 +99,17 @@ pub(super) fn of<'a>(wording: &Wording, mut all: Vec<Judged<'a>>) -> Vec<Group<'
         groups.push(Group { first, alike, is_mutual, sooner: sooner.map(|it| it.race), uncompared });
     }
     groups
+}
+
+/// Whether the wait that `told` lacks orders the two uses of `race` too, if it comes between them.
+fn mends(told: &Race, race: &Race) -> bool {
+    let Race { earlier, later, .. } = told;
+    // `taskwait` holds up the host, for all tasks.
+    let is_for_tasks = [told, race].iter().all(|it| it.earlier.queue == queue::TASKS);
+    // A message has a lane of its own, but the wait before it is the host's.
+    let holds_up_host = later.position.lane.is_none() || later.work == Work::Message;
+    let is_held_up = holds_up_host || race.later.position.lane == later.position.lane;
+    is_for_tasks || is_held_up && race.earlier.position.lane == earlier.position.lane
 }
 
 /// Whether a wait for a device, just before `event`, would come between its two uses.

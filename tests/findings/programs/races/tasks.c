@@ -190,6 +190,18 @@ static void refilled_late(void) {
   refilled();
 }
 
+static void two_chains(void) {
+  for (int step = 0; step < 3; step++) {
+#pragma omp target nowait depend(inout: b[0])
+    for (int i = 0; i < N; i++) b[i] += 1;
+#pragma omp target nowait depend(inout: a[0]) // CAUSE two_chains.
+    for (int i = 0; i < N; i++) a[i] += 1;
+    wait_if_mended();
+#pragma omp target update from(a[0:N]) // AT two_chains.
+  }
+#pragma omp target update from(b[0:N])
+}
+
 int main(int argc, char **argv) {
   int known = 0;
   a = calloc(N, sizeof *a), b = calloc(N, sizeof *b);
@@ -207,6 +219,7 @@ int main(int argc, char **argv) {
   SCENARIO(refilled);
   SCENARIO(refilled_late);
   SCENARIO(joined_later);
+  SCENARIO(two_chains);
   SCENARIO(read_by_the_host);
   SCENARIO(result_read);
   SCENARIO(sum_read);
