@@ -273,6 +273,8 @@ fn what_mpi_writes_to_a_receive_buffer_is_no_access_of_the_hosts() {
         let deep = Scenarios { program, options: &["--simulate", "--deep"] };
         deep.races("arrives_while_uploaded", "`MPI_Wait`");
         deep.is_quiet(&["arrives_early"], 1);
+        // The read of what nothing has written yet is the same defect.
+        deep.has_race("read_before_it_arrives", "`MPI_Wait`");
     }
 }
 

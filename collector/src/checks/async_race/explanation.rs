@@ -107,8 +107,8 @@ pub(super) fn word(wording: &Wording, group: &Group) -> Draft {
     clauses.iter().for_each(|clause| _ = finding.about(clause));
     finding.count(count).device(if later.work == Work::Message { earlier.device } else { later.device });
     // Messages and tasks really run late under the simulator too, and so what they do wrong shows in other findings.
-    let is_late =
-        On::of(earlier) == On::Task || earlier.work == Work::Message && matches!(later.work, Work::Unmap | Work::Free);
+    let is_harmed = matches!(later.work, Work::Unmap | Work::Free) || earlier.writes && doubt.is_none();
+    let is_late = On::of(earlier) == On::Task || earlier.work == Work::Message && is_harmed;
     if let Some(holder) = later.holder.as_ref().filter(|_| is_late) {
         finding.subject(holder);
     }

@@ -146,6 +146,17 @@ static void reads_the_half_that_is_sent(void) {
   MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
 }
 
+static void read_before_it_arrives(void) {
+#pragma acc data create(plain)
+  {
+    MPI_Irecv(acc_deviceptr(plain), N, MPI_DOUBLE, 0, 0, SELF, requests); // CAUSE read_before_it_arrives.
+#pragma acc parallel loop present(plain, b[0:N]) // AT read_before_it_arrives.
+    for (int i = 0; i < N; i++) b[i] = plain[i];
+    MPI_Send(a, N, MPI_DOUBLE, 0, 0, SELF);
+    MPI_Wait(requests, MPI_STATUS_IGNORE);
+  }
+}
+
 int main(int argc, char **argv) {
   int known = 0;
   MPI_Init(&argc, &argv);
@@ -163,6 +174,7 @@ int main(int argc, char **argv) {
   SCENARIO(arrives_early);
   SCENARIO(interleaved);
   SCENARIO(two_sends);
+  SCENARIO(read_before_it_arrives);
   SCENARIO(sent_in_halves);
   SCENARIO(received_in_a_loop);
   SCENARIO(reads_the_half_that_is_sent);
