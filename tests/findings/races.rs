@@ -251,6 +251,7 @@ fn mpi_from_c() {
         for name in ["uploaded_before_received", "restarted", "one_of_two"] {
             messages.races(name, "`MPI_Wait`");
         }
+        messages.races("prepared_before_mapped", "`#pragma acc wait(1)`");
         messages.is_quiet(&["to_nobody"], 0);
         messages.is_quiet(&["posted_early"], 1);
         messages.is_quiet(&["interleaved"], 1);

@@ -17,14 +17,24 @@ pub(super) struct Buffers<'a> {
     pub call: &'a Call<'a>,
     pub library: Library,
     pub items: Items,
+    /// The buffers are for later calls, by when any of them may have been mapped.
+    pub are_for_later: bool,
 }
 
-impl Buffers<'_> {
+pub(super) fn concerns_a_device(address: u64) -> bool {
+    devices::is_near_memory(address) || transferred::is_near(address)
+}
+
+impl<'a> Buffers<'a> {
+    pub(super) fn new(call: &'a Call<'a>, library: Library) -> Self {
+        Self { call, library, items: Items::new(), are_for_later: false }
+    }
+
     pub(super) fn matters(&self, buffer: usize) -> bool {
         let address = self.call.arg(buffer);
         // Null is `MPI_BOTTOM`, whose datatype holds the addresses.
         let is_buffer = address != 0 && !self.library.is_in_place(address);
-        is_buffer && (devices::is_near_memory(address) || transferred::is_near(address))
+        is_buffer && (self.are_for_later || concerns_a_device(address))
     }
 
     /// The large-count form of a call has the same arguments, with counts and displacements of 64 bits.

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::buffers::concerns_a_device;
 use super::messages::{self, forward, with_requests};
 use crate::intercept::hooks::Call;
 
@@ -49,14 +50,17 @@ fn many(call: &Call) -> Handles {
 /// Empty while no request is kept.
 fn handles(call: &Call, array: u64, count: i32) -> Handles {
     let any = || with_requests(|all| !all.in_flight.is_empty() || !all.persistent.is_empty()) == Some(true);
-    let Some(library) = messages::library(call).filter(|_| array != 0 && any()) else { return Handles::new() };
+    let library = (array != 0 && any()).then(|| messages::library_for_requests(call)).flatten();
+    let Some(library) = library else { return Handles::new() };
     // SAFETY: the library reads the same handles.
     (0..count.max(0) as usize).map(|index| unsafe { library.handle_at(array, index) }).collect()
 }
 
 fn start(call: &Call, handles: Handles) -> u64 {
     for &handle in &handles {
-        if let Some(items) = with_requests(|requests| requests.persistent.get(&handle).cloned()).flatten() {
+        let mut items = with_requests(|all| all.persistent.get(&handle).cloned()).flatten().unwrap_or_default();
+        items.retain(|item| concerns_a_device(item.address));
+        if !items.is_empty() {
             messages::keep(handle, messages::start(call, &items));
         }
     }

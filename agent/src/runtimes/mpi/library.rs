@@ -4,6 +4,7 @@ use protocol::event::GapReason;
 
 use crate::intercept::hooks::{Call, Import, Provider};
 use crate::process::gap;
+use crate::record::devices;
 
 #[derive(Clone, Copy)]
 pub(super) struct Library {
@@ -32,7 +33,7 @@ impl Library {
             return Some(Self { provider, is_open_mpi });
         }
         // A tool defines only the `MPI_` names.
-        if PROFILED_INIT.address(provider).is_some() {
+        if PROFILED_INIT.address(provider).is_some() && devices::any_announced() {
             let what = "The calls of this MPI library were not checked against queued work: its binary interface is \
                         neither Open MPI's nor MPICH's. Link one of those to check them.";
             gap(GapReason::WORK_ORDER, None, format_args!("{what}"));

@@ -49,7 +49,13 @@ struct Inside(Cell<bool>);
 /// None if the call cannot concern a device.
 #[inline]
 pub(super) fn library(call: &Call) -> Option<Library> {
-    (devices::any_announced() && !thread::local::<Inside>().0.get()).then(|| Library::of(call))?
+    devices::any_announced().then(|| library_for_requests(call))?
+}
+
+/// A request may be made before the first device is opened, and started after.
+#[inline]
+pub(super) fn library_for_requests(call: &Call) -> Option<Library> {
+    (!thread::local::<Inside>().0.get()).then(|| Library::of(call))?
 }
 
 pub(super) fn forward(call: &Call) -> u64 {
@@ -61,7 +67,7 @@ pub(super) fn forward(call: &Call) -> u64 {
 }
 
 fn buffers<'a>(call: &'a Call<'a>, find: fn(&mut Buffers)) -> Option<Buffers<'a>> {
-    let mut buffers = Buffers { call, library: library(call)?, items: Items::new() };
+    let mut buffers = Buffers::new(call, library(call)?);
     find(&mut buffers);
     Some(buffers).filter(|buffers| !buffers.items.is_empty())
 }
@@ -137,12 +143,14 @@ pub(super) fn immediate(call: &Call, handle: usize, find: fn(&mut Buffers)) -> u
 }
 
 pub(super) fn persistent(call: &Call, handle: usize, find: fn(&mut Buffers)) -> u64 {
-    let Some(Buffers { library, items, .. }) = buffers(call, find) else { return call.pass() };
+    let Some(library) = library_for_requests(call) else { return call.pass() };
+    let mut buffers = Buffers { are_for_later: true, ..Buffers::new(call, library) };
+    find(&mut buffers);
     let result = forward(call);
     if result as i32 == 0 {
         // SAFETY: a call that succeeds has stored a handle there.
         let handle = unsafe { library.handle_at(call.arg(handle), 0) };
-        with_requests(|requests| requests.persistent.insert(handle, items));
+        with_requests(|requests| requests.persistent.insert(handle, buffers.items));
     }
     result
 }

@@ -4,7 +4,7 @@
 
 use protocol::event::{ItemFlags, queue};
 
-use super::buffers::{Buffers, Items};
+use super::buffers::Buffers;
 use super::messages;
 use crate::intercept::hooks::Call;
 use crate::record::loans::Term;
@@ -91,7 +91,7 @@ hooks! {
 /// `buffers` are numbers of arguments. `term` is None if the library keeps them after the call.
 fn pass(call: &Call, buffers: &[usize], term: Option<Term>) -> u64 {
     if let Some(library) = messages::library(call) {
-        let mut known = Buffers { call, library, items: Items::new() };
+        let mut known = Buffers::new(call, library);
         let flags = if term.is_none() { ItemFlags::LOOSE } else { ItemFlags::empty() };
         buffers.iter().for_each(|&buffer| known.add_unmeasured(buffer, flags));
         if !known.items.is_empty() {

@@ -157,9 +157,22 @@ static void read_before_it_arrives(void) {
   }
 }
 
+static double prepared[N];
+static MPI_Request prepared_send;
+
+static void prepared_before_mapped(void) {
+#pragma acc enter data copyin(prepared)
+#pragma acc update self(prepared) async(1) // CAUSE prepared_before_mapped.
+  if (mended) acc_wait(1);
+  MPI_Start(&prepared_send); // AT prepared_before_mapped.
+  receive();
+  MPI_Wait(&prepared_send, MPI_STATUS_IGNORE);
+}
+
 int main(int argc, char **argv) {
   int known = 0;
   MPI_Init(&argc, &argv);
+  MPI_Send_init(prepared, N, MPI_DOUBLE, 0, 0, SELF, &prepared_send);
   a = calloc(N, sizeof *a), b = calloc(N, sizeof *b);
 #pragma acc enter data copyin(a[0:N], b[0:N])
   SCENARIO(sent_before_fetched);
@@ -175,6 +188,7 @@ int main(int argc, char **argv) {
   SCENARIO(interleaved);
   SCENARIO(two_sends);
   SCENARIO(read_before_it_arrives);
+  SCENARIO(prepared_before_mapped);
   SCENARIO(sent_in_halves);
   SCENARIO(received_in_a_loop);
   SCENARIO(reads_the_half_that_is_sent);
