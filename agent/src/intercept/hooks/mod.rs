@@ -38,7 +38,7 @@ macro_rules! hooks {
         $visibility static $table: &[$crate::intercept::hooks::Hook] =
             &[$(hooks!(@row $family, [$($mode)?], $($name)|+, $arguments, $handler)),*];
     };
-    (@row $family:expr, $mode:tt, $($name:literal)|+, $arguments:expr, $handler:expr) => {{
+    (@row $family:expr, $mode:tt, $($name:tt)|+, $arguments:expr, $handler:expr) => {{
         const HANDLER: fn(&$crate::intercept::hooks::Call) -> u64 = $handler;
         &[$({
             static DEFINITION: $crate::intercept::hooks::Definition =
@@ -58,7 +58,7 @@ macro_rules! hooks {
     (@passive [passive]) => { true };
     (@passive $other:tt) => { false };
     (@export [shared] $name:literal $definition:ident) => {};
-    (@export [$(always)? $(passive)?] $name:literal $definition:ident) => {
+    (@export [$(always)? $(passive)?] $name:tt $definition:ident) => {
         #[unsafe(naked)]
         #[unsafe(export_name = $name)]
         unsafe extern "C" fn export() {

@@ -6,21 +6,17 @@ use super::buffers::concerns_a_device;
 use super::messages::{self, forward, with_requests};
 use crate::intercept::hooks::Call;
 
-hooks! {
-    pub(super) static HOOKS;
-    "MPI_Start" | "PMPI_Start"(1) => |call| start(call, one(call)),
-    "MPI_Startall" | "PMPI_Startall"(2) => |call| start(call, many(call)),
-    "MPI_Request_free" | "PMPI_Request_free"(1) => free,
-    "MPI_Wait" | "PMPI_Wait"(2) => |call| complete(call, one(call), Done::All),
-    "MPI_Waitall" | "PMPI_Waitall"(3) => |call| complete(call, many(call), Done::All),
-    "MPI_Test" | "PMPI_Test"(3) => |call| complete(call, one(call), Done::AllIf(1)),
-    "MPI_Testall" | "PMPI_Testall" | "MPI_Request_get_status_all" | "PMPI_Request_get_status_all"(4) =>
-        |call| complete(call, many(call), Done::AllIf(2)),
-    "MPI_Waitany" | "PMPI_Waitany" | "MPI_Testany" | "PMPI_Testany" | "MPI_Request_get_status_any"
-        | "PMPI_Request_get_status_any"(5) => |call| complete(call, many(call), Done::One),
-    "MPI_Waitsome" | "PMPI_Waitsome" | "MPI_Testsome" | "PMPI_Testsome" | "MPI_Request_get_status_some"
-        | "PMPI_Request_get_status_some"(5) => |call| complete(call, many(call), Done::Some),
-    "MPI_Request_get_status" | "PMPI_Request_get_status"(3) => |call| {
+mpi_hooks! {
+    plain "Start"(1) => |call| start(call, one(call)),
+    plain "Startall"(2) => |call| start(call, many(call)),
+    plain "Request_free"(1) => free,
+    plain "Wait"(2) => |call| complete(call, one(call), Done::All),
+    plain "Waitall"(3) => |call| complete(call, many(call), Done::All),
+    plain "Test"(3) => |call| complete(call, one(call), Done::AllIf(1)),
+    plain "Testall" | "Request_get_status_all"(4) => |call| complete(call, many(call), Done::AllIf(2)),
+    plain "Waitany" | "Testany" | "Request_get_status_any"(5) => |call| complete(call, many(call), Done::One),
+    plain "Waitsome" | "Testsome" | "Request_get_status_some"(5) => |call| complete(call, many(call), Done::Some),
+    plain "Request_get_status"(3) => |call| {
         let handles = messages::library(call).map(|library| library.handle(call.arg(0)));
         complete(call, handles.into_iter().collect(), Done::AllIf(1))
     },

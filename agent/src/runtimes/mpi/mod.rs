@@ -1,5 +1,8 @@
 //! MPI, whoever implements it.
 
+#[macro_use]
+mod names;
+
 mod buffers;
 mod collectives;
 mod completion;
