@@ -133,10 +133,15 @@ fn has_words(run: &Run, words: &str) -> bool {
 #[cfg(target_arch = "x86_64")]
 fn the_compilers_store_of_a_scalar_is_no_write_of_the_programs() {
     let Some(program) = Toolchain::GccOpenAcc.build(format!("{FOLDER}/queues.c"), &["-O2"]) else { return };
-    let run = Scenarios { program, options: &["--simulate", "--deep"] }.run(&["offset_in_a_region"]);
-    run.assert_clean();
-    // A GCC that passes it by value leaves nothing to say.
-    assert!(!has_words(&run, "async-race") || has_words(&run, "`firstprivate(offset)`"), "{run}");
+    let deep = Scenarios { program, options: &["--simulate", "--deep"] };
+    for (name, clause) in
+        [("offset_in_a_region", "`firstprivate(offset)`"), ("counter_in_a_region", "`firstprivate(step)`")]
+    {
+        let run = deep.run(&[name]);
+        run.assert_clean();
+        // A GCC that passes it by value leaves nothing to say.
+        assert!(!has_words(&run, "async-race") || has_words(&run, clause), "{run}");
+    }
 }
 
 #[test]

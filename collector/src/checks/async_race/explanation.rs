@@ -136,7 +136,7 @@ pub(super) fn word(wording: &Wording, group: &Group) -> Draft {
         doubt.inspect(|&doubt| _ = finding.note(excuse(doubt)));
         return finding.finish();
     }
-    if doubt.is_some() && verdict::is_compilers_store(wording, earlier, later) {
+    if doubt.is_some() && verdict::is_compilers_doing(wording, earlier, later) {
         finding.note("the compiler passes this scalar through memory that every launch shares, which the source does not ask for");
         if let Some(name) = wording.name(&earlier.origin) {
             let line = wording.line(&earlier.origin, &later.origin);

@@ -90,7 +90,7 @@ pub(super) fn by_source(wording: &Wording, race: &Race, by_extent: Severity) -> 
     let is_meant = |used: &Use| {
         let is_result = used.work == Work::Copy(Direction::FromDevice) && by_text(wording, used) == Some(true);
         let is_overwritten = later.work == Work::Host && later.writes && wording.name(&used.origin).is_some();
-        is_overwritten && !may_have_returned(wording, used, later) && !is_compilers_store(wording, used, later)
+        is_overwritten && !may_have_returned(wording, used, later) && !is_compilers_doing(wording, used, later)
             || is_result && matches!(later.work, Work::Host | Work::Message)
     };
     let is_idle = |used: &Use| used.is_incidental && !is_meant(used) || !ends && is_never_named(wording, used);
@@ -123,10 +123,11 @@ pub(super) fn by_source(wording: &Wording, race: &Race, by_extent: Severity) -> 
     Some(doubts.into_iter().find_map(|(holds, doubt)| holds.then_some(doubt)))
 }
 
-/// Whether `write` is how the compiler hands a scalar to a kernel: it lies on the line of a directive, which has no
-/// statement of the program's, or the scalar is one that OpenACC makes `firstprivate` and the compiler maps all the same.
-pub(super) fn is_compilers_store(wording: &Wording, copy: &Use, write: &Use) -> bool {
-    let statement = wording.site(write.origin.site).and_then(|site| site.statement.first());
+/// Whether the two meet only by how the compiler hands a scalar to a kernel: `access` is a write on the line of a directive,
+/// which has no statement of the program's, or the scalar is one that OpenACC makes `firstprivate` and the compiler maps all
+/// the same.
+pub(super) fn is_compilers_doing(wording: &Wording, copy: &Use, access: &Use) -> bool {
+    let statement = wording.site(access.origin.site).and_then(|site| site.statement.first());
     let is_directive = statement.is_some_and(|line| {
         let line = line.trim_start().to_lowercase();
         ["#pragma", "!$acc", "!$omp"].iter().any(|sentinel| line.starts_with(sentinel))
@@ -138,10 +139,8 @@ pub(super) fn is_compilers_store(wording: &Wording, copy: &Use, write: &Use) -> 
         && wording.variable(&copy.origin).is_some_and(|it| it.clause.is_none());
     // In `kernels` the standard has scalars copied, so there the source does ask for the race.
     let is_scalar = copy.is_incidental && !has("kernels") && matches!(copy.work, Work::Copy(_));
-    is_scalar
-        && write.work == Work::Host
-        && write.writes
-        && (is_directive || is_private || wording.same_line(&copy.origin, &write.origin))
+    let is_at_launch = access.writes && (is_directive || wording.same_line(&copy.origin, &access.origin));
+    is_scalar && access.work == Work::Host && (is_private || is_at_launch)
 }
 
 /// Whether `write` may be to another variable, which has the place on the stack of a scalar that was copied unasked.

@@ -302,6 +302,15 @@ static void many_pieces(void) {
   for (int i = 2000; i < N; i++) b[i] = a[i];
 }
 
+static void counter_in_a_region(void) {
+#pragma acc data present(a[0:N])
+  for (int step = 0; step < 4; step++) {
+#pragma acc parallel loop async(1)
+    for (int i = 0; i < N; i++) a[i] += step;
+#pragma acc wait(1)
+  }
+}
+
 int main(int argc, char **argv) {
   int known = 0;
   a = calloc(N, sizeof *a), b = calloc(N, sizeof *b);
@@ -330,6 +339,7 @@ int main(int argc, char **argv) {
   SCENARIO(halves_swap);
   SCENARIO(scalars_of_returned_calls);
   SCENARIO(offset_in_a_region);
+  SCENARIO(counter_in_a_region);
   SCENARIO(late_diagnosis);
   SCENARIO(skipped_once);
   SCENARIO(steady_range);
