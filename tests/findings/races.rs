@@ -264,6 +264,14 @@ fn mpi_from_c() {
 }
 
 #[test]
+fn a_halo_is_not_blamed_for_the_race_of_another_copy() {
+    let Some(program) = Toolchain::GccOpenAcc.build(format!("{FOLDER}/queues.c"), &["-O1"]) else { return };
+    let queues = Scenarios::simulated(program);
+    queues.has_race("halo_then_all", "`#pragma acc wait(1) async(2)`");
+    queues.is_quiet(&["halo_before_interior_after"], 2);
+}
+
+#[test]
 fn pieces_that_add_up_to_a_kernels_array_race_with_it() {
     for messages in with_mpi("mpicc", "messages.c", &[]) {
         messages.races("sent_in_halves", "`#pragma acc wait(1)`");

@@ -221,7 +221,9 @@ impl AsyncRace {
     }
 
     fn judged(&self, wording: &Wording) -> Vec<Judged<'_>> {
-        let complete = pieces::complete(self.all().map(|seen| &seen.evidence));
+        // A use of the whole array is a race by itself, and says nothing about the pieces beside it.
+        let partial = self.all().filter(|seen| seen.severity == Severity::Note);
+        let complete = pieces::complete(partial.map(|seen| &seen.evidence));
         Vec::from_iter(self.all().filter_map(|Seen { evidence: race, severity, count, .. }| {
             let adds_up = pieces::between(&race.earlier, &race.later).is_some_and(|it| complete.contains(&it.0));
             let doubt = verdict::by_source(wording, race, if adds_up { Severity::Warning } else { *severity })?;

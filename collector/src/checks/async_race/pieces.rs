@@ -7,14 +7,27 @@ use super::Race;
 use super::usage::{Use, Work};
 use crate::model::{ClauseKey, Span};
 
-/// The launch, its clause, the bytes that this names, and whether the pieces are written.
-pub(super) type Whole = (u64, ClauseKey, (u64, u64), bool);
+/// What the pieces that add up have in common.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Whole {
+    launch: u64,
+    clause: ClauseKey,
+    named: (u64, u64),
+    /// A kernel that reads races only with pieces that are written.
+    is_written: bool,
+    /// A wait before the kernel does nothing for the pieces after it.
+    comes_first: bool,
+}
 
-/// Pieces that are read and pieces that are written do not add up, since a kernel that reads races only with the latter.
 fn of(kernel: &Use, piece: &Use) -> Option<Whole> {
     let is_piece = piece.hull.is_none() && !piece.is_incidental && !matches!(piece.work, Work::Kernel | Work::Host);
-    let named = kernel.hull.filter(|_| kernel.work == Work::Kernel && kernel.behind.is_none() && is_piece)?;
-    Some((kernel.origin.event, kernel.origin.key(), named, piece.writes))
+    Some(Whole {
+        launch: kernel.origin.event,
+        clause: kernel.origin.key(),
+        named: kernel.hull.filter(|_| kernel.work == Work::Kernel && kernel.behind.is_none() && is_piece)?,
+        is_written: piece.writes,
+        comes_first: piece.position.event < kernel.position.event,
+    })
 }
 
 /// If one use is a kernel's and the other a piece: what that is a piece of, and its bytes.
@@ -41,7 +54,7 @@ pub(super) fn complete<'a>(races: impl Iterator<Item = &'a Race>) -> FxHashSet<W
     for (whole, piece) in races.filter_map(|race| between(&race.earlier, &race.later)) {
         all.entry(whole).or_default().push(piece);
     }
-    all.retain(|(_, _, named, _), pieces| {
+    all.retain(|Whole { named, .. }, pieces| {
         pieces.sort_unstable();
         let reach = |end: u64, piece: &(u64, u64)| if piece.start() <= end { end.max(piece.end()) } else { end };
         pieces.iter().fold(named.start(), reach) >= named.end()

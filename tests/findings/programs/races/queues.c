@@ -311,6 +311,20 @@ static void counter_in_a_region(void) {
   }
 }
 
+static void halo_then_all(void) {
+#pragma acc parallel loop present(a[0:N], b[0:N]) async(1) // CAUSE halo_then_all.
+  for (int i = 8; i < N; i++) b[i] = a[i];
+#pragma acc update device(a[0:8]) async(2)
+#pragma acc update device(a[0:N]) async(2) // AT halo_then_all.
+}
+
+static void halo_before_interior_after(void) {
+#pragma acc update device(a[0:8]) async(2)
+#pragma acc parallel loop present(a[0:N], b[0:N]) async(1)
+  for (int i = 8; i < N; i++) b[i] = a[i];
+#pragma acc update device(a[8:N - 8]) async(2)
+}
+
 int main(int argc, char **argv) {
   int known = 0;
   a = calloc(N, sizeof *a), b = calloc(N, sizeof *b);
@@ -340,6 +354,8 @@ int main(int argc, char **argv) {
   SCENARIO(scalars_of_returned_calls);
   SCENARIO(offset_in_a_region);
   SCENARIO(counter_in_a_region);
+  SCENARIO(halo_then_all);
+  SCENARIO(halo_before_interior_after);
   SCENARIO(late_diagnosis);
   SCENARIO(skipped_once);
   SCENARIO(steady_range);
