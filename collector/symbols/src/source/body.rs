@@ -2,7 +2,7 @@
 
 use super::directive::Directive;
 use super::token::{enclosed, is_name, nesting, split, tokens};
-use super::{Statement, Text};
+use super::{Statement, Text, switches};
 
 const MOST_LINES: usize = 4000;
 /// From a kernel's name back to its `__global__`.
@@ -11,7 +11,7 @@ const MOST_HEAD_LINES: u32 = 3;
 pub(crate) struct Body {
     /// Fortran's statements end with a `;` too.
     pub code: String,
-    /// Without what an `#if` may have left out, and what is atomic. Only an assignment in here proves a race.
+    /// Without what an `#if` or a flag may have left out, and what is atomic. Only an assignment in here proves a race.
     pub plain_code: String,
     pub is_fortran: bool,
 }
@@ -52,11 +52,12 @@ fn body(text: &Text, code: &[(u32, String)], first: u32) -> Body {
         }
         unclear.push(depth != 0);
     }
-    let spell = |wanted: &dyn Fn(u32) -> bool| {
-        code.iter().filter(|(line, _)| wanted(*line)).flat_map(|(_, token)| [token, " "]).collect()
-    };
-    let is_plain = |line: u32| !is_atomic && unclear.get((line - first) as usize) == Some(&false);
-    Body { code: spell(&|_| true), plain_code: spell(&is_plain), is_fortran: text.is_fortran }
+    let words = Vec::from_iter(code.iter().map(|(_, token)| token.as_str()));
+    let is_plain = |(line, _): &(u32, _)| !is_atomic && unclear.get((line - first) as usize) == Some(&false);
+    let mut are_plain = Vec::from_iter(code.iter().map(is_plain));
+    switches::find(&words, text.is_fortran).into_iter().for_each(|part| are_plain[part].fill(false));
+    let plain = Vec::from_iter(words.iter().zip(are_plain).filter_map(|(&word, is_plain)| is_plain.then_some(word)));
+    Body { code: words.join(" "), plain_code: plain.join(" "), is_fortran: text.is_fortran }
 }
 
 /// The statement that starts at a line, and whether its end was found.

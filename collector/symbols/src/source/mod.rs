@@ -10,6 +10,7 @@ pub(crate) mod expr;
 mod fortran_lines;
 pub mod outline;
 mod partition;
+mod switches;
 mod text;
 pub(crate) mod token;
 mod verify;
