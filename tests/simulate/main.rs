@@ -54,6 +54,16 @@ fn kernels_know_where_they_are_and_have_their_own_globals() {
 }
 
 #[test]
+fn a_fault_in_a_deferred_kernel_ends_the_program() {
+    for toolchain in [Toolchain::GccOpenMp, Toolchain::Llvm, Toolchain::Llvm22] {
+        let Some(program) = toolchain.build("tests/simulate/programs/deferred_fault.c", &[]) else { continue };
+        for run in MODES.map(|options| run(options, &program, &[])) {
+            assert!(run.status == 1 && run.stdout == "before\n" && run.loud().len() == 1, "{run}");
+        }
+    }
+}
+
+#[test]
 fn a_forked_child_gets_a_copy_of_the_device() {
     let Some((_, program)) = openmp_programs().next() else { return };
     MODES.into_iter().for_each(|options| run(options, &program, &["forks"]).assert_clean());

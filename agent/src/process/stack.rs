@@ -70,7 +70,7 @@ fn extend(sp: u64) -> bool {
         has_no_hole(untried)
     } else {
         // A guard page lies below any other. The main thread's descriptor is on no stack.
-        top - sp < DEEPEST && !is_first_thread() && untried.step_by(PAGE as usize).all(is_readable)
+        top - sp < DEEPEST && !os::is_first_thread() && untried.step_by(PAGE as usize).all(is_readable)
     };
     if is_whole {
         known.low.set(low);
@@ -79,11 +79,6 @@ fn extend(sp: u64) -> bool {
         known.floor.set(sp);
     }
     is_whole
-}
-
-fn is_first_thread() -> bool {
-    // SAFETY: neither call has preconditions.
-    unsafe { libc::syscall(libc::SYS_gettid) == libc::c_long::from(libc::getpid()) }
 }
 
 fn has_no_hole(range: Range<u64>) -> bool {

@@ -150,6 +150,11 @@ pub fn complain(message: fmt::Arguments) {
     _ = Stderr.write_fmt(message);
 }
 
+pub fn is_first_thread() -> bool {
+    // SAFETY: neither call has preconditions.
+    unsafe { libc::syscall(libc::SYS_gettid) == libc::c_long::from(libc::getpid()) }
+}
+
 /// The address of the thread's descriptor, which no other live thread shares. Never zero.
 #[inline]
 pub fn this_thread() -> usize {

@@ -196,6 +196,10 @@ impl Device {
             None => self.lost(),
         };
         process.state = State::Ended;
+        if model == Model::LlvmOpenMp && !os::is_first_thread() {
+            // This may be one of libomp's helper threads, for which its exit handler would wait for ever.
+            leave(status)
+        }
         // SAFETY: the runtimes hold no lock while a kernel runs, so their exit handlers can work.
         // Ours stays held, so that other threads' kernels wait for the end.
         unsafe { libc::exit(status) }

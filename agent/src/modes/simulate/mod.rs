@@ -164,6 +164,8 @@ fn kernel_fault(device: usize, fault: &KernelFault) {
     };
     launches::publish();
     channel::publish(&event, &[]);
+    // The simulator now ends the program, perhaps without its exit handlers.
+    channel::note_ending(protocol::event::Ending::EXITED, 1);
 }
 
 fn out_of_memory(device: usize, bytes: u64) {
