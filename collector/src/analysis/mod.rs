@@ -4,10 +4,10 @@ mod checkpoint;
 mod edited;
 mod folding;
 mod gaps;
-mod host_version;
 mod latent;
 mod merge;
 mod notices;
+mod simulation;
 
 use diagnostic::{Gap, Report};
 use protocol::catalog::Catalog;
@@ -111,8 +111,7 @@ impl Analysis {
             profile: checks::movements(&found.copies, &wording),
             ..Report::default()
         };
-        host_version::add_gaps(&mut report, &wording, self.latent.is_some());
-        gaps::few_threads::add(&mut report, &wording);
+        simulation::add_gaps(&mut report, &wording, self.latent.is_some());
         self.add_latent(&mut report.findings, catalog);
         gaps::coverage::add(&mut report, &self.inherited, &wording);
         gaps::unordered::add_limit(&mut report, &self.checks, &wording);

@@ -10,10 +10,10 @@ use protocol::runtime::Semantics;
 use rustc_hash::FxHashSet;
 
 use super::deeds::goes_without_saying;
-use super::family::{LARGEST_SCALAR, is_kernels_scalar};
+use super::family::is_kernels_scalar;
 use super::rows::memory_name;
 use crate::checks::Wording;
-use crate::model::{Call, Change, Direction, Entry, Model, Origin, Span};
+use crate::model::{Call, Change, Direction, Entry, LARGEST_SCALAR, Model, Origin, Span};
 
 /// The text is as the program had it: pass it through `diagnostic::printable`.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -9,9 +9,7 @@ use super::pedigree::{MOST_ANCESTORS, Pedigree, Row};
 use super::rows::{HolderKey, key, member, target};
 use super::{Member, holders};
 use crate::checks::Wording;
-use crate::model::{Entry, Holder, Model, Shadow, Span};
-
-pub(super) const LARGEST_SCALAR: u64 = 16;
+use crate::model::{Entry, Holder, LARGEST_SCALAR, Model, Shadow, Span};
 
 #[derive(Clone, Default)]
 pub struct Families {

@@ -2,7 +2,6 @@
 
 pub(super) mod coverage;
 pub(super) mod ending;
-pub(super) mod few_threads;
 mod unawaited;
 pub(super) mod unordered;
 

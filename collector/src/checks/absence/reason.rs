@@ -6,10 +6,7 @@ use protocol::event::{Op, Role};
 use super::Absence;
 use super::companion::Companion;
 use crate::checks::Wording;
-use crate::model::{Entry, Object, Origin, Removal};
-
-/// As large as a complex number in double precision.
-const LARGEST_SCALAR: u64 = 16;
+use crate::model::{Entry, LARGEST_SCALAR, Object, Origin, Removal};
 
 pub(super) enum Reason<'a> {
     Removed(&'a Removal),

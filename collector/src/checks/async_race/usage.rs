@@ -6,10 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::members::{self, Behind};
 use crate::checks::Step;
-use crate::model::{Call, Change, Direction, Entry, Holder, Model, Origin, Position, Span};
-
-/// A kernel's own copy of no more than this is of a scalar, which compilers copy both ways unasked.
-const LARGEST_SCALAR: u64 = 16;
+use crate::model::{Call, Change, Direction, Entry, Holder, LARGEST_SCALAR, Model, Origin, Position, Span};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Work {
@@ -120,7 +117,11 @@ impl Use {
 
     /// For a use by address, which may be that of an entry's device copy.
     pub fn placed(self, model: &Model) -> Self {
-        match model.holder_at(self.span.0) {
+        self.held_by(model.holder_at(self.span.0))
+    }
+
+    fn held_by(self, holder: Option<Holder>) -> Self {
+        match holder {
             Some(Holder::Entry(entry)) => {
                 let moved = |(start, size): (u64, u64)| {
                     (entry.host.wrapping_add(start.wrapping_sub(entry.device_address)), size)
@@ -178,12 +179,13 @@ impl Uses<'_> {
         members::stand_ins(self.step.model, &used, entry, visit);
     }
 
-    /// `used` has been placed, and had this address before.
+    /// For a use by address. `holder` is what lies there.
     #[inline]
-    fn visit_at(&self, address: u64, used: Use, visit: &mut impl FnMut(Use)) {
-        match (used.space != 0).then(|| self.step.model.holder_at(address)).flatten() {
-            Some(Holder::Entry(entry)) => self.visit_in(&entry, used, visit),
-            _ => visit(used),
+    fn visit_at(&self, holder: Option<Holder>, used: Use, visit: &mut impl FnMut(Use)) {
+        let used = used.held_by(holder);
+        visit(used);
+        if let Some(Holder::Entry(entry)) = holder {
+            members::stand_ins(self.step.model, &used, &entry, visit);
         }
     }
 
@@ -200,6 +202,7 @@ impl Uses<'_> {
             }
             Change::Copied { item, entry, direction } if is_data(*item, entry) => {
                 let (clause, up) = (&items[*item], *direction == Direction::ToDevice);
+                // Compilers copy a kernel's scalars both ways unasked.
                 let is_incidental =
                     clause.size <= LARGEST_SCALAR && (is_kernel || clause.flags.contains(ItemFlags::IMPLICIT));
                 let is_local = is_incidental && clause.storage == Storage::STACK;
@@ -245,10 +248,12 @@ impl Uses<'_> {
                 });
             }
             (Role::DATA, _) if item.size == 0 => {}
-            (Role::DATA, Op::FILL) => self.visit_at(item.address, self.of_item(index, Work::Fill).placed(model), visit),
+            (Role::DATA, Op::FILL) => {
+                self.visit_at(model.holder_at(item.address), self.of_item(index, Work::Fill), visit)
+            }
             (Role::DATA, Op::MESSAGE) => {
                 let message = Use { writes: to, ..self.of_item(index, Work::Message) };
-                self.visit_at(item.address, message.placed(model), visit);
+                self.visit_at(model.holder_at(item.address), message, visit);
             }
             (Role::DATA, Op::COPY) => {
                 let work = match (to, from) {
@@ -261,12 +266,13 @@ impl Uses<'_> {
                 let ends = [(item.address, true, to, to), (item.other, false, from, !to)];
                 for (address, writes, on_device, is_sized) in ends {
                     let span = (address, if copy.hull.is_some() && !is_sized { 1 } else { item.size });
-                    let mut end = Use { span, hull: copy.hull.map(|_| span), writes, ..copy }.placed(model);
+                    let mut end = Use { span, hull: copy.hull.map(|_| span), writes, ..copy };
+                    let holder = model.holder_at(address);
                     // The driver is done with pageable memory when the call returns.
-                    if !on_device && end.holder.is_none() && self.call.request.api.follows(Semantics::STREAMS) {
+                    if !on_device && holder.is_none() && self.call.request.api.follows(Semantics::STREAMS) {
                         end.position.lane = end.position.lane.filter(|_| writes);
                     }
-                    self.visit_at(address, end, visit);
+                    self.visit_at(holder, end, visit);
                 }
             }
             _ => {}

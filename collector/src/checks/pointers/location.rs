@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::running::Launch;
 use super::suspects::{self, Source, Suspect};
-use crate::model::{Holder, Model, Object, Span, Target};
+use crate::model::{Holder, LARGEST_SCALAR, Model, Object, Span, Target};
 
 /// How far from its pointer an access may lie and still be put down to it.
 pub(super) const NEAR: u64 = 1 << 28;
@@ -17,8 +17,6 @@ const BESIDE: u64 = 64;
 /// Farther out, it may have come from any array that is at most this many times as far as the nearest.
 const AS_NEAR: u64 = 16;
 const MOST_RIVALS: usize = 64;
-/// No index goes into an entry this small.
-const LARGEST_SCALAR: u64 = 16;
 
 /// The bytes in which the access lay.
 #[derive(Clone, Copy, Serialize, Deserialize)]
