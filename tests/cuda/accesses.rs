@@ -2,6 +2,7 @@
 
 #![cfg(target_arch = "x86_64")]
 
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
@@ -23,6 +24,13 @@ fn run_with(scenario: &str, options: &[&str], change: impl FnOnce(&mut Command))
 
 fn run(scenario: &str, options: &[&str]) -> Option<Run> {
     run_with(scenario, options, |_| ())
+}
+
+fn cubin_of(source: &str, flags: &[&str], folder: &Path) -> Option<PathBuf> {
+    let (mut nvcc, cubin) = (Command::new(cuda::nvcc()?), folder.join("cubin"));
+    nvcc.args(["--cubin", "-arch=sm_90"]).args(flags).arg(repository().join("tests/cuda/programs").join(source));
+    assert!(nvcc.arg("-o").arg(&cubin).status().unwrap().success());
+    Some(cubin)
 }
 
 #[track_caller]
@@ -97,7 +105,51 @@ fn a_wild_index_is_not_stated_to_be_a_host_pointer() {
     let [finding] = run.loud()[..] else { panic!("{run}") };
     let is_doubted = finding["message"].as_str().unwrap().contains("probably");
     assert!(is_doubted || finding["kind"] != "host-pointer", "{run}");
-    assert!(run.stderr.contains("the nearest array is `values`"), "{run}");
+    // On a real GPU it now and then leads into the window of shared or local memory, and then has no address.
+    assert!(run.stderr.contains("the nearest array is `values`") || run.stderr.contains("address space"), "{run}");
+}
+
+/// On a real GPU, it depends on the driver whether they fault.
+#[test]
+fn a_wild_index_is_seen_where_the_gpu_has_memory() {
+    let with_memory = |scenario| run_with(scenario, &[], |command| _ = command.env("DOUBLE_DRIVER_MEMORY", "1"));
+    for scenario in ["index_past_many_pages", "index_into_memory_of_driver"] {
+        let Some((run, program)) = with_memory(scenario).zip(ACCESSES.program()) else { return };
+        let finding = run.only("out-of-bounds");
+        assert_eq!([&finding["severity"], &finding["variable"]], ["error", "values"], "{run}");
+        assert_eq!(finding["cause"]["line"], program.line(&format!("{scenario}: cause")), "{run}");
+        assert_eq!(run.stderr.contains("the device did not fault"), run.status == 0, "{run}");
+    }
+    let Some(run) = with_memory("index_far_from_all") else { return };
+    let finding = run.only(if run.status == 0 { "out-of-bounds" } else { "unexplained-fault" });
+    assert!(finding["variable"].is_null() && run.stderr.contains("the nearest array is `values`"), "{run}");
+}
+
+#[test]
+fn memory_in_no_allocation_may_be_the_heap_or_the_hosts() {
+    if cuda::on_real_gpu() {
+        return eprintln!("SKIPPED: this test needs both kinds of GPU");
+    }
+    let scratch = tempfile::tempdir().unwrap();
+    let run = |variable: &str, value: &Path| {
+        let variables = [("DOUBLE_DRIVER_MEMORY", Path::new("1")), (variable, value)];
+        run_with("index_into_memory_of_driver", &[], |command| _ = command.envs(variables))
+    };
+    let Some(without_heap) = cubin_of("unallocated.cu", &[], scratch.path()) else { return };
+    run("DOUBLE_CUBIN", &without_heap).unwrap().only("out-of-bounds");
+    let with_heap = cubin_of("unallocated.cu", &["-DHEAP"], scratch.path()).unwrap();
+    run("DOUBLE_CUBIN", &with_heap).unwrap().assert_clean();
+    run("DOUBLE_PAGEABLE", Path::new("1")).unwrap().assert_clean();
+}
+
+#[test]
+#[ignore = "needs a real GPU"]
+fn parameters_constants_and_the_heap_are_quiet() {
+    assert!(cuda::on_real_gpu());
+    for flags in [&["-O2"][..], &["-G"], &["-DHEAP"]] {
+        let (tool, program) = (tool!(), cuda::build("tests/cuda/programs/unallocated.cu", flags).unwrap());
+        tool.finish(tool.record(&["--deep"], &program.binary).arg("all_kinds")).assert_clean();
+    }
 }
 
 #[test]
@@ -181,31 +233,16 @@ fn the_committed_device_function_is_what_its_source_compiles_to() {
 
 #[test]
 fn each_kernel_of_a_cubin_has_its_own_lines() {
-    let Some((nvcc, program)) = cuda::nvcc().zip(ACCESSES.program()) else { return };
-    let (source, scratch) = (repository().join("tests/cuda/programs/accesses.cu"), tempfile::tempdir().unwrap());
-    let cubin = |flags: &[&str]| {
-        let output = scratch.path().join("cubin");
-        assert!(
-            Command::new(&nvcc)
-                .args(["--cubin", "-arch=sm_90"])
-                .args(flags)
-                .arg(&source)
-                .arg("-o")
-                .arg(&output)
-                .status()
-                .unwrap()
-                .success()
-        );
-        fs::read(output).unwrap()
-    };
-    assert!(Cubin::with_lines(&cubin(&[])).is_none());
+    let (Some(program), scratch) = (ACCESSES.program(), tempfile::tempdir().unwrap()) else { return };
+    let cubin = |flags| fs::read(cubin_of("accesses.cu", flags, scratch.path()).unwrap()).unwrap();
+    assert!(!Cubin::parse(&cubin(&[])).unwrap().has_lines());
     let bytes = cubin(&["-lineinfo"]);
-    let cubin = Cubin::with_lines(&bytes).unwrap();
+    let cubin = Cubin::parse(&bytes).filter(Cubin::has_lines).unwrap();
     let lines_of = |name: &str| -> Vec<u64> {
         let function = cubin.functions().find(|it| it.name.to_string_lossy().contains(name)).unwrap();
         let places = (0..256).filter_map(|nth| cubin.line_at(&function, 16 * nth));
         places
-            .inspect(|(file, _)| assert_eq!(String::from_utf8_lossy(file), source.to_string_lossy()))
+            .inspect(|(file, _)| assert_eq!(String::from_utf8_lossy(file), program.source.to_string_lossy()))
             .map(|it| it.1)
             .collect()
     };

@@ -53,6 +53,7 @@ scenarios! {
     freed_twice: ["bad-free", "error", "samples"],
     freed_host_memory: ["bad-free", "error", "samples"],
     memory_runs_out: ["out-of-memory", "error", "history"],
+    failure_ignored: ["out-of-memory", "error", "history"],
 }
 
 #[test]

@@ -138,6 +138,9 @@ pub(crate) trait DeviceMemory {
     /// As `block_at`, by the driver's own word.
     fn allocation_at(&self, address: u64) -> Option<Range<u64>>;
 
+    /// Whether kernels can use ordinary host memory.
+    fn reaches_host(&self) -> bool;
+
     /// For the agent's own use.
     fn allocate(&self, bytes: u64) -> Option<u64>;
 

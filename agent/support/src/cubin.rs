@@ -1,4 +1,4 @@
-//! The line table of a GPU's machine code.
+//! The line table and the imports of a GPU's machine code.
 
 use alloc::vec::Vec;
 use core::ffi::CStr;
@@ -11,6 +11,8 @@ use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget};
 /// Where the files are whose functions compilers put into the user's.
 const HEADERS: [&[u8]; 4] = [b"/usr/include/", b"/usr/lib/", b"/targets/", b"/include/c"];
 
+const GIVE_NO_MEMORY: [&[u8]; 3] = [b"vprintf", b"__assertfail", b"free"];
+
 pub struct Cubin<'a>(ElfFile64<'a, object::LittleEndian>);
 
 /// One that has a section of its own.
@@ -20,12 +22,19 @@ pub struct Function<'a> {
 }
 
 impl<'a> Cubin<'a> {
-    /// None if it was built without `-lineinfo` or `-G`.
-    pub fn with_lines(bytes: &'a [u8]) -> Option<Self> {
-        ElfFile64::parse(bytes)
-            .ok()
-            .filter(|file| file.section_by_name(".debug_line").is_some_and(|it| it.size() > 0))
-            .map(Self)
+    pub fn parse(bytes: &'a [u8]) -> Option<Self> {
+        ElfFile64::parse(bytes).ok().map(Self)
+    }
+
+    /// False if it was built without `-lineinfo` or `-G`.
+    pub fn has_lines(&self) -> bool {
+        self.0.section_by_name(".debug_line").is_some_and(|it| it.size() > 0)
+    }
+
+    /// Whether it calls a function of the driver's that may give it memory.
+    pub fn may_allocate(&self) -> bool {
+        let mut imports = self.0.symbols().filter(|it| it.elf_symbol().st_type() == STT_FUNC && it.is_undefined());
+        imports.any(|import| !import.name_bytes().is_ok_and(|name| GIVE_NO_MEMORY.contains(&name)))
     }
 
     pub fn functions(&self) -> impl Iterator<Item = Function<'a>> {

@@ -109,6 +109,8 @@ fn explains(root: &Draft, other: &Draft, wording: &Wording) -> bool {
     let same_subject = root.subject.zip(other.subject).is_some_and(|(one, other)| is_same_clause(wording, one, other));
     let wild_map_then_fault = (root.finding.kind, root.finding.severity) == (Kind::BadExtent, Severity::Error)
         && other.finding.kind == Kind::UnexplainedFault;
+    let no_memory_then_null =
+        (root.finding.kind, root.finding.severity) == (Kind::OutOfMemory, Severity::Error) && other.follows_null;
     // The kernel goes on from its first bad access, or takes garbage for an index.
     let misleads_kernel = matches!(root.finding.kind, Kind::Uninitialised | Kind::OutOfBounds) && root.fatal.is_none();
     if misleads_kernel && is_stray_access(other) {
@@ -125,6 +127,7 @@ fn explains(root: &Draft, other: &Draft, wording: &Wording) -> bool {
         return false;
     }
     wild_map_then_fault
+        || no_memory_then_null
         || is_root && (same_subject || same_request && other.fatal.is_some() && root.finding.kind != other.finding.kind)
 }
 

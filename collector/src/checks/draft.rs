@@ -21,6 +21,8 @@ pub(crate) struct Draft {
     pub inherited: bool,
     /// Its cause is a wrong update, so the races of that update are its effects.
     pub blames_update: bool,
+    /// A kernel faulted near address zero, and no pointer is to blame.
+    pub follows_null: bool,
     pub(super) steps: Vec<(Origin, Role, String)>,
     /// The clauses that would have named its variable, had they had names yet.
     pub(super) about: Vec<Origin>,
@@ -38,6 +40,7 @@ impl Draft {
             fatal: None,
             inherited: false,
             blames_update: false,
+            follows_null: false,
             steps: Vec::new(),
             about: Vec::new(),
             remedies: Vec::new(),

@@ -37,6 +37,8 @@ flags! {
         const NO_PAGE_FAULT = 1 << 3;
         /// The access did not fault, and the program goes on.
         const SURVIVED = 1 << 4;
+        /// It was survived although no allocation lay there, now or earlier.
+        const UNALLOCATED = 1 << 5;
     }
 }
 

@@ -156,6 +156,18 @@ void wild_index() {
   store_at<<<1, 1>>>(values, 1L << 29);
 }
 
+static void store_beyond(long index) {
+  float *values;
+  cudaMalloc(&values, N * sizeof *values);  // index_past_many_pages: cause, index_into_memory_of_driver: cause
+  store_at<<<1, 1>>>(values, index);
+}
+
+void index_past_many_pages() { store_beyond(100000); }
+
+void index_into_memory_of_driver() { store_beyond(10000000); }
+
+void index_far_from_all() { store_beyond(100000000); }
+
 static void read_beyond_both(long index) {
   float *from, *to;
   cudaMalloc(&from, N * sizeof *from);
@@ -191,6 +203,8 @@ void freed_argument_thrice() { copy_from_freed(3); }
 
 void freed_pinned_argument() {
   float *values;
+  // The first launch loads the module, whose variables could take the freed addresses.
+  store_at<<<1, 1>>>(allocate_total(), 0);
   cudaMallocHost(&values, N * sizeof *values);
   cudaFreeHost(values);
   store_at<<<1, 1>>>(values, 0);
@@ -212,6 +226,9 @@ int main(int, char **arguments) {
       SCENARIO(graph),
       SCENARIO(unwritten_in_graph),
       SCENARIO(wild_index),
+      SCENARIO(index_past_many_pages),
+      SCENARIO(index_into_memory_of_driver),
+      SCENARIO(index_far_from_all),
       SCENARIO(leap_that_faults),
       SCENARIO(leap_that_does_not_fault),
       SCENARIO(many_launches),

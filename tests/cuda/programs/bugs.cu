@@ -152,6 +152,15 @@ void memory_runs_out() {
   for (;;) REQUIRE(cudaMalloc(&history, 400 << 20) == cudaSuccess);  // memory_runs_out: cause
 }
 
+__global__ void set_first(float *values) { *values = 1; }
+
+void failure_ignored() {
+  float *history = nullptr, *small;
+  cudaMalloc(&history, 1L << 42);  // failure_ignored: cause
+  cudaMalloc(&small, 32);
+  set_first<<<1, 1>>>(history);
+}
+
 int main(int, char **arguments) {
   const Scenario scenarios[] = {
       SCENARIO(host_argument),   SCENARIO(host_member_by_value), SCENARIO(shallow_copy),
@@ -159,7 +168,7 @@ int main(int, char **arguments) {
       SCENARIO(freed_argument),  SCENARIO(freed_in_stream),      SCENARIO(after_innocent_kernel),
       SCENARIO(read_on_host),    SCENARIO(freed_under_graph),    SCENARIO(freed_pinned_row),
       SCENARIO(other_device),    SCENARIO(freed_twice),          SCENARIO(freed_host_memory),
-      SCENARIO(memory_runs_out),
+      SCENARIO(memory_runs_out), SCENARIO(failure_ignored),
   };
   return run_named(scenarios, arguments[1]);
 }

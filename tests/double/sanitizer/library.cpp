@@ -1,11 +1,14 @@
 // A test double of NVIDIA's libsanitizer-public.so, for the driver's double. The device function is the real one,
 // compiled for the host. DOUBLE_SANITIZER=taken or =incompatible makes it fail in those ways.
+// DOUBLE_CUBIN names the machine code that every module is said to have.
 #include <dlfcn.h>
+#include <elf.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include <fstream>
 #include <set>
 
 #include "../tool.h"
@@ -19,6 +22,7 @@ template <class T, int> using Saved = T;
 template <class T> static T *at(uint64_t address) { return (T *)driver->bytes(address); }
 template <class T, class U> static T atomicCAS(T *slot, U old, T value) { return __sync_val_compare_and_swap(slot, old, value); }
 static uint32_t atomicAdd(uint32_t *count, uint32_t more) { return __sync_fetch_and_add(count, more); }
+static bool is_parameter(uint64_t) { return false; }
 static bool __isGlobal(void *) { return true; }
 static void __threadfence_system() { __sync_synchronize(); }
 static void __nanosleep(unsigned) {}
@@ -52,7 +56,13 @@ static void memory(int is_on_host, int is_freed, uint64_t address, uint64_t size
 }
 
 static void module_loaded(void *context, void *module) {
-  const void *data[5] = {context, module};
+  static const Elf64_Ehdr empty = {{ELFMAG0, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT}};
+  static const std::string cubin = [] {
+    if (!getenv("DOUBLE_CUBIN")) return std::string((const char *)&empty, sizeof empty);
+    std::ifstream file(getenv("DOUBLE_CUBIN"));
+    return std::string(std::istreambuf_iterator<char>(file), {});
+  }();
+  const void *data[5] = {context, module, (void *)cubin.size(), cubin.data()};
   callback(nullptr, RESOURCE, 9, data);
 }
 

@@ -5,7 +5,7 @@ use core::ops::Range;
 
 use support::os;
 
-use super::abi::{EVENT_DISABLE_TIMING, STREAM_NON_BLOCKING, error};
+use super::abi::{EVENT_DISABLE_TIMING, STREAM_NON_BLOCKING, attribute, error};
 use super::driver::{self, ask, fetch};
 use super::{errors, state, streams};
 use crate::intercept::hooks::{Call, Provider};
@@ -123,6 +123,11 @@ impl DeviceMemory for Contents {
         let (mut start, mut size) = (0u64, 0u64);
         let found = ask!(self, c"cuMemGetAddressRange_v2", &raw mut start, &raw mut size, address) == Some(0);
         Some(start..start.saturating_add(size)).filter(|range| found && range.contains(&address))
+    }
+
+    fn reaches_host(&self) -> bool {
+        let device: i32 = fetch!(self, c"cuCtxGetDevice", _).unwrap_or(0);
+        fetch!(self, c"cuDeviceGetAttribute", _, attribute::PAGEABLE_MEMORY_ACCESS, device) != Some(0i32)
     }
 
     fn allocate(&self, bytes: u64) -> Option<u64> {

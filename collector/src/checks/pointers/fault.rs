@@ -1,11 +1,12 @@
 //! Gathers what was known when a device faulted: afterwards its memory cannot be read.
 
+use diagnostic::Kind;
 use protocol::event::{Fault, FaultFlags, FaultKind, Op, Payload, SiteId, Stray, text};
 use protocol::runtime::Quirks;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use super::location::{Fit, Location};
+use super::location::{Fit, Location, is_near_null};
 use super::running::{Launch, Running};
 use super::suspects::{self, Source, Suspect};
 use crate::checks::absence::Absence;
@@ -162,6 +163,7 @@ impl Evidence {
         let mut draft = self.blame(wording).unwrap_or_else(|| self.without_culprit(wording)).finish();
         self.mend_fellows(&mut draft, wording);
         draft.fatal = Some(self.reported);
+        draft.follows_null = draft.finding.kind == Kind::UnexplainedFault && is_near_null(&self.fault);
         Some(draft)
     }
 }

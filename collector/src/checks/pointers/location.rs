@@ -1,7 +1,7 @@
 //! What the address of a fault says about the suspects. The simulator and `--deep` give the very byte, and a GPU's
 //! driver only the page.
 
-use protocol::event::{FAULT_PAGE, Fault, FaultFlags, Storage};
+use protocol::event::{FAULT_PAGE, Fault, FaultFlags, FaultKind, Storage};
 use serde::{Deserialize, Serialize};
 
 use super::running::Launch;
@@ -35,6 +35,10 @@ impl Span for Location {
     fn size(&self) -> u64 {
         if self.is_exact { 1 } else { FAULT_PAGE }
     }
+}
+
+pub(in crate::checks) fn is_near_null(fault: &Fault) -> bool {
+    fault.kind == FaultKind::DEVICE_ADDRESS && Location::of(fault).is_some_and(|location| location.is_near_null())
 }
 
 /// Memory that a running kernel can reach, and which launch that is.

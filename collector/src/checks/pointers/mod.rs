@@ -18,4 +18,5 @@ mod suspects;
 pub(super) use doubtful_launch::DoubtfulLaunch;
 pub(super) use fault::DeviceFault;
 pub(super) use host_reach::HostReach;
+pub(super) use location::is_near_null;
 pub(super) use member::update_of_members;

@@ -11,7 +11,11 @@ use super::running::Launch;
 use super::suspects::Source;
 use crate::checks::builder::FindingBuilder;
 use crate::checks::{Data, Remedy, Wording};
-use crate::model::{Holder, Origin, Span};
+use crate::model::{Holder, Origin, Span, Target};
+
+/// The CUDA driver's codes.
+const MISALIGNED_ADDRESS: u32 = 716;
+const WRONG_ADDRESS_SPACE: u32 = 717;
 
 impl Location {
     fn text(&self) -> String {
@@ -36,6 +40,13 @@ impl Evidence {
             (_, FaultKind::DEVICE_ADDRESS) => "illegal address".into(),
             _ => format!("error {}", self.fault.code),
         }
+    }
+
+    /// Whether `--deep` has nothing to say of such a fault, which is no access outside all allocations.
+    fn is_beyond_deep(&self) -> bool {
+        self.fault.kind != FaultKind::DEVICE_ADDRESS
+            || self.fault.flags.contains(FaultFlags::NO_PAGE_FAULT)
+            || [MISALIGNED_ADDRESS, WRONG_ADDRESS_SPACE].contains(&self.fault.code)
     }
 
     /// Adds the launch as the place where it shows, and the line that met or reported the fault.
@@ -66,8 +77,40 @@ impl Evidence {
         }
     }
 
-    /// For an access to freed memory that did not fault. Just past an array, that is an overrun.
+    /// For an access that did not fault.
     pub(super) fn survived<'a>(&self, wording: &Wording<'a>) -> Option<FindingBuilder<'a>> {
+        let is_freed = self.fit.is_sure && self.fit.suspects.iter().any(|it| matches!(it.target, Target::Gone(_)));
+        match self.fault.flags.contains(FaultFlags::UNALLOCATED) && !is_freed {
+            true => self.in_no_allocation(wording),
+            false => self.in_freed_memory(wording),
+        }
+    }
+
+    fn in_no_allocation<'a>(&self, wording: &Wording<'a>) -> Option<FindingBuilder<'a>> {
+        let location = Location::of(&self.fault)?;
+        let mut finding = match self.fit.nearest {
+            Some((holder, nth)) if location.distance(&holder) < NEAR => {
+                self.overrun(wording, location, &self.launches[nth], &holder)
+            }
+            _ => self.far_from_all(wording, location, self.launches.last()?),
+        };
+        finding.note("the device did not fault: the GPU has memory there, although it is none of the program's");
+        Some(finding)
+    }
+
+    fn far_from_all<'a>(&self, wording: &Wording<'a>, at: Location, launch: &Launch) -> FindingBuilder<'a> {
+        let message =
+            format!("{} uses {}, which is outside all allocations", wording.kernel(&launch.origin), at.text());
+        let mut finding = wording.finding(Kind::OutOfBounds, Severity::Error, message);
+        self.locate(&mut finding, wording, &launch.origin, "launched here");
+        self.note_nearest(&mut finding, wording);
+        note_arguments(&mut finding, wording, launch);
+        finding.cause(&launch.origin, "").fix("check the kernel's indices, and the pointers that it follows");
+        finding
+    }
+
+    /// Just past an array, that is an overrun.
+    fn in_freed_memory<'a>(&self, wording: &Wording<'a>) -> Option<FindingBuilder<'a>> {
         // A GPU that reaches pageable memory may go on using what is no longer pinned.
         let location = Location::of(&self.fault).filter(|location| !location.is_pageable())?;
         let is_traced = self.fit.suspects.iter().any(|suspect| !matches!(suspect.source, Source::Untraced));
@@ -146,7 +189,7 @@ impl Evidence {
         if let Some((location, (holder, _))) = Location::of(&self.fault).zip(self.fit.nearest) {
             let (name, there) = (array(wording, &holder), wording.whereabouts(holder.origin()));
             let beside = location.beside(&holder);
-            finding.note(format!("the nearest array is {name} from {there}, and the fault is {beside} of it"));
+            finding.note(format!("the nearest array is {name} from {there}, and that is {beside} of it"));
         }
     }
 
@@ -165,9 +208,7 @@ impl Evidence {
         let finder = match (is_seen, simulable) {
             (true, _) => String::new(),
             (false, true) => "; `run --simulate --deep` can find the access".into(),
-            (false, false) if self.fault.flags.contains(FaultFlags::NO_PAGE_FAULT) => {
-                "; `compute-sanitizer` can find the access".into()
-            }
+            (false, false) if self.is_beyond_deep() => "; `compute-sanitizer` can find the access".into(),
             (false, false) => format!("; {} or `compute-sanitizer` can find the access", closer_look(wording)),
         };
         finding.fix(format!("check {what}{finder}"));
@@ -208,9 +249,15 @@ fn note_arrays(finding: &mut FindingBuilder, wording: &Wording, nearest: &Holder
     if others.is_empty() {
         return;
     }
-    for other in others.iter().take(LISTED) {
-        let (name, there) = (array(wording, other), wording.whereabouts(other.origin()));
-        finding.note(format!("an index into {name} from {there} could lead there too"));
+    // One line may have made them all.
+    let called = |holder: &Holder| format!("{} from {}", array(wording, holder), wording.whereabouts(holder.origin()));
+    let mut listed: Vec<String> = Vec::new();
+    for other in others.iter().map(called) {
+        if listed.len() < LISTED && !listed.contains(&other) {
+            let another = if other == called(nearest) { "another " } else { "" };
+            finding.note(format!("an index into {another}{other} could lead there too"));
+            listed.push(other);
+        }
     }
     let names = [nearest].into_iter().chain(others).filter_map(|holder| wording.name(holder.origin()));
     let mut candidates: Vec<String> = Vec::new();

@@ -42,6 +42,8 @@ pub(super) mod kind {
 }
 
 pub(super) const READ: u16 = 1;
+/// Beside it in a report: a kernel reads its own `__grid_constant__` parameter, which lies in the driver's memory.
+pub(super) const OF_PARAMETER: u16 = 4;
 /// The length of the ring of reports.
 pub(super) const REPORTS: usize = 4096;
 /// The slots in which the device remembers what it has reported. Two counters follow them.

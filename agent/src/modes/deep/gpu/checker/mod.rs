@@ -17,6 +17,7 @@ mod pinned;
 mod reports;
 mod sampling;
 mod stale;
+mod strays;
 mod table;
 
 use alloc::vec::Vec;

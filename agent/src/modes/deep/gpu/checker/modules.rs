@@ -25,6 +25,7 @@ static MODULES: Lock<BTreeMap<u64, Module>> = Lock::new(BTreeMap::new());
 static EQUIPPED: Lock<BTreeSet<u64>> = Lock::new(BTreeSet::new());
 static PATCHING: Lock<()> = Lock::new(());
 static HAS_DYNAMIC_PARALLELISM: AtomicBool = AtomicBool::new(false);
+static HAS_HEAP: AtomicBool = AtomicBool::new(false);
 
 /// Gives a context the device function, unless it has it.
 pub(super) fn equip(context: u64) -> Result<(), Unavailable> {
@@ -37,7 +38,9 @@ pub(super) fn equip(context: u64) -> Result<(), Unavailable> {
 }
 
 pub(super) fn loaded(context: u64, module: u64, cubin: &[u8]) {
-    let cubin = Cubin::with_lines(cubin).map(|_| cubin.into());
+    let parsed = Cubin::parse(cubin);
+    HAS_HEAP.fetch_or(parsed.as_ref().is_none_or(Cubin::may_allocate), Relaxed);
+    let cubin = parsed.filter(Cubin::has_lines).map(|_| cubin.into());
     MODULES.lock().map(|mut all| all.insert(module, Module { context, is_patched: false, cubin }));
     // A graph breaks if a module is patched after it was made, so this is the one time that is always safe.
     if super::checks_every_launch() && equip(context).is_ok() {
@@ -65,6 +68,16 @@ pub(super) fn has_dynamic_parallelism() -> bool {
     HAS_DYNAMIC_PARALLELISM.load(Relaxed)
 }
 
+/// Whether kernels may have been handed memory on the device, as by `malloc`. Nothing tells where that lies.
+pub(super) fn has_heap() -> bool {
+    HAS_HEAP.load(Relaxed) || has_dynamic_parallelism()
+}
+
+/// Once it is not, the driver no longer knows its variables.
+pub(super) fn is_loaded(module: u64) -> bool {
+    MODULES.lock().is_some_and(|all| all.contains_key(&module))
+}
+
 pub(super) fn is_patched(module: u64) -> bool {
     MODULES.lock().is_some_and(|all| all.get(&module).is_some_and(|module| module.is_patched))
 }
@@ -78,8 +91,7 @@ fn set_patched(module: u64, is_patched: bool) {
 /// None of its kernels may be queued or running. Whether it worked.
 pub(super) fn patch(module: u64) -> bool {
     let _patching = PATCHING.lock();
-    let is_known = MODULES.lock().is_some_and(|all| all.contains_key(&module));
-    let is_patched = is_known && library::get().is_some_and(|library| library.patch(module).is_ok());
+    let is_patched = is_loaded(module) && library::get().is_some_and(|library| library.patch(module).is_ok());
     set_patched(module, is_patched);
     is_patched
 }
@@ -98,7 +110,7 @@ pub(super) fn unpatch_all(context: u64) {
 /// The source line of an instruction. None without line info.
 pub(super) fn site_of(module: u64, pc: u64) -> Option<SiteId> {
     let bytes = MODULES.lock()?.get(&module)?.cubin.clone()?;
-    let (cubin, library) = (Cubin::with_lines(&bytes)?, library::get()?);
+    let (cubin, library) = (Cubin::parse(&bytes)?, library::get()?);
     let (file, line) = cubin.functions().find_map(|function| {
         let code = library.code_of(module, function.name).filter(|code| code.contains(&pc))?;
         cubin.line_at(&function, pc - code.start)

@@ -1,27 +1,19 @@
 //! Reads what the device function has reported, and publishes it.
 
-use alloc::vec::Vec;
-use core::ops::Range;
 use core::sync::atomic::Ordering::Acquire;
 
 use protocol::bytes::{BadAccess, Byte};
-use protocol::event::{Access, FaultFlags, SiteId, Stray};
+use protocol::event::{Access, SiteId};
 use zerocopy::IntoBytes;
 
-use super::allocations::{self, GRANULE};
 use super::contexts::Reach;
 use super::layout::{KEYS, READ, REPORTS, Report, kind};
 use super::pinned::Pinned;
-use super::{Checker, MOST_NEWLY_WRITTEN, modules};
+use super::{Checker, MOST_NEWLY_WRITTEN, allocations, modules};
 use crate::modes::deep::state::{ask_ledger, with_ledger};
 use crate::process::channel;
 use crate::record::runtime::DeviceMemory;
-use crate::record::{host, sites};
-
-/// How far from the page that faulted an access may lie, and still be of the same mistake.
-const NEAR: u64 = 1 << 28;
-/// An access this close to an allocation has overrun it, whatever the driver keeps there.
-const BESIDE: u64 = 64;
+use crate::record::sites;
 
 pub(super) struct Reports {
     ring: Pinned<Report>,
@@ -76,15 +68,13 @@ impl Checker {
         while let Some(report) = self.reports.as_mut().and_then(|reports| reports.next(false)) {
             self.take(report);
         }
-        let Some(memory) = (!self.strays.is_empty() && !self.has_failed).then(reach).flatten() else { return };
-        // Such as a module's variables, of which the Sanitizer API says nothing.
-        self.strays.retain(|stray| {
-            let block = memory.allocation_at(stray.address).filter(|_| !allocations::is_own(stray.address));
-            block.map(|block| allocations::add(block, self.context)).is_none()
-        });
-        self.has_failed = !self.strays.is_empty() && !memory.synchronise();
-        if !self.has_failed {
-            core::mem::take(&mut self.strays).into_iter().for_each(|stray| self.survived(stray));
+        self.judge_strays(reach);
+    }
+
+    /// The same after a fault.
+    pub(super) fn read_last_reports(&mut self) {
+        while let Some(report) = self.reports.as_mut().and_then(|reports| reports.next(true)) {
+            self.take(report);
         }
     }
 
@@ -102,20 +92,21 @@ impl Checker {
                     Some(())
                 });
             }
-            kind::OUTSIDE => self.publish(&report, Byte::OUTSIDE),
-            kind::UNWRITTEN if !kernel.is_of_library => self.publish(&report, Byte::POISONED),
-            kind::READ_STALE => self.publish(&report, Byte::HOST),
+            kind::OUTSIDE => _ = self.publish(&report, Byte::OUTSIDE),
+            kind::UNWRITTEN if !kernel.is_of_library => _ = self.publish(&report, Byte::POISONED),
+            kind::READ_STALE => _ = self.publish(&report, Byte::HOST),
             _ => {}
         }
     }
 
     /// The line of the instruction, or else that of the launch; and the launch.
-    fn sites(&mut self, report: &Report) -> Option<(SiteId, SiteId)> {
+    pub(super) fn sites(&mut self, report: &Report) -> Option<(SiteId, SiteId)> {
         let kernel = self.kernels.get(report.launch)?;
         Some((kernel.module.and_then(|module| modules::site_of(module, report.pc)).unwrap_or(kernel.site), kernel.site))
     }
 
-    fn publish(&mut self, report: &Report, state: Byte) {
+    /// False if no entry has to do with it.
+    pub(super) fn publish(&mut self, report: &Report, state: Byte) -> bool {
         let finding = ask_ledger(|ledger| {
             let mut bad = BadAccess {
                 address: report.address,
@@ -136,53 +127,8 @@ impl Checker {
             }
             ledger.explain(&bad)
         });
-        if let Some((access, (site, launch))) = finding.flatten().zip(self.sites(report)) {
-            channel::publish(&Access { site, writer: sites::describe(access.writer), ..access }, launch.as_bytes());
-        }
-    }
-
-    /// False if its launch is not known.
-    fn publish_stray(&mut self, report: &Report, mut flags: FaultFlags) -> bool {
-        let Some((site, launch)) = self.sites(report) else { return false };
-        flags.set(FaultFlags::WRITE, report.how & READ == 0);
-        let storage = host::publish_objects_in(report.address..report.address.saturating_add(1));
-        channel::publish(&Stray { address: report.address, site, launch, flags, storage, reserved: [0; 5] }, &[]);
+        let Some((access, (site, launch))) = finding.flatten().zip(self.sites(report)) else { return false };
+        channel::publish(&Access { site, writer: sites::describe(access.writer), ..access }, launch.as_bytes());
         true
-    }
-
-    /// An access outside all allocations did not fault.
-    fn survived(&mut self, stray: Report) {
-        let granule = stray.address & !(GRANULE - 1)..(stray.address | (GRANULE - 1)).saturating_add(1);
-        let beside = stray.address.saturating_sub(BESIDE)..stray.address.saturating_add(BESIDE);
-        // A graph allocates by itself.
-        if self.kernels.get(stray.launch).is_none_or(|kernel| kernel.module.is_none()) {
-            return;
-        }
-        if allocations::was_freed(stray.address) {
-            self.publish_stray(&stray, FaultFlags::SURVIVED);
-        } else if allocations::overlap(granule.clone()) || allocations::overlap(beside) {
-            self.publish(&stray, Byte::OUTSIDE);
-        } else {
-            // The heap of `malloc` in kernels, or host memory that this GPU can reach.
-            self.usable.push(granule);
-        }
-    }
-
-    /// Publishes the access that the device has failed at. False if it was not seen. `page` is where the driver says it was.
-    pub(super) fn publish_fatal(&mut self, page: Option<Range<u64>>) -> bool {
-        while let Some(report) = self.reports.as_mut().and_then(|reports| reports.next(true)) {
-            self.take(report);
-        }
-        let distance = |stray: &Report| page.as_ref().map_or(0, |page| stray.address.abs_diff(page.start));
-        let strays: Vec<Report> = core::mem::take(&mut self.strays);
-        // Without a page, only an access that was the one outside all memory can be blamed.
-        let is_sure = page.is_some() || strays.iter().all(|stray| stray.address.abs_diff(strays[0].address) < NEAR);
-        let fitting = strays.iter().filter(|stray| is_sure && distance(stray) < NEAR).min_by_key(|it| distance(it));
-        // A kernel that overwrites the table makes the device function fault, at any address.
-        let may_have_wrecked = |stray: &&Report| {
-            stray.how & READ == 0 && allocations::distance_to_own(stray.address).is_some_and(|bytes| bytes < NEAR)
-        };
-        let fatal = fitting.or_else(|| strays.iter().find(may_have_wrecked));
-        fatal.is_some_and(|stray| self.publish_stray(stray, FaultFlags::empty()))
     }
 }

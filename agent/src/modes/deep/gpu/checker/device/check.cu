@@ -6,7 +6,7 @@
 // as it does by one word for sm_120.
 #include <stdint.h>
 
-enum : uint32_t { READ = 1, WRITE = 2, PREFETCH = 8 };
+enum : uint32_t { READ = 1, WRITE = 2, OF_PARAMETER = 4, PREFETCH = 8 };
 enum : uint32_t { UNALLOCATED = 1, RED_ZONE = 2, MAY_BE_UNWRITTEN = 4, FOLLOWED = 8, STALE = 16, PAGE_SHIFT = 8 };
 enum : uint32_t { WROTE = 1, STRAY, OUTSIDE, UNWRITTEN, READ_STALE };
 enum : uint32_t { PAGE = 4096, REPORTS = 4096, KEYS = 4096, POISON = 0x807a5c3d, LARGEST_ELEMENT = 256 };
@@ -47,6 +47,14 @@ struct alignas(32) Table {
 template <class T> INLINE T *at(uint64_t address) { return (T *)__cvta_global_to_generic(address); }
 
 INLINE void keep_in_one_register(uint32_t &value) { asm volatile("" : "+r"(value)); }
+
+// The compiler would fold `__isGridConstant` to false for an address that it knows to be global.
+INLINE bool is_parameter(uint64_t address) {
+  uint32_t is;
+  asm volatile("{ .reg .pred p; isspacep.param p, %1; selp.u32 %0, 1, 0, p; }" : "=r"(is) : "l"(address));
+  return is;
+}
+
 INLINE void make_room_for_access() { asm volatile(".local .align 8 .b8 access[56];"); }
 
 namespace {
@@ -173,7 +181,10 @@ INLINE bool is_news(Access &access, uint32_t kind) {
 }
 
 INLINE uint32_t what_is_wrong(Access &access) {
-  if (has(access, UNALLOCATED)) return STRAY;
+  if (has(access, UNALLOCATED)) {
+    if (is_parameter(access.address)) access.how = access.how | OF_PARAMETER;
+    return STRAY;
+  }
   // Whatever the runtime has put in a red zone is no poison.
   const bool meets_poison = *at<uint32_t>(access.address & ~3ull) == POISON;
   if (has(access, RED_ZONE)) return meets_poison ? OUTSIDE : 0;
