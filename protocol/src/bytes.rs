@@ -6,6 +6,8 @@ use core::ops::Range;
 pub const PAGE: u64 = if cfg!(target_arch = "x86_64") { 4096 } else { 65536 };
 /// The bytes on each side of an entry in which an access counts as outside it.
 pub const RED_ZONE: u64 = 2 * PAGE;
+/// The bytes of a complex number in double precision.
+pub const LARGEST_SCALAR: u64 = 16;
 /// Fills memory that nothing wrote: a NaN at either width, and an unlikely integer.
 pub const POISON: u32 = 0x7ff5_a5c3;
 

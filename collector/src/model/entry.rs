@@ -5,9 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{RangeMap, Shadow, Span};
 
-/// The bytes of a complex number in double precision.
-pub(crate) const LARGEST_SCALAR: u64 = 16;
-
 /// One clause of one request, or another moment of the program that a finding can point at.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Origin {

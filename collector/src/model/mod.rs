@@ -28,7 +28,7 @@ use call::CallStack;
 pub(crate) use call::Conflict;
 pub use change::{Change, Direction};
 use entry::Deallocation;
-pub(crate) use entry::{ClauseKey, LARGEST_SCALAR, Lifetime};
+pub(crate) use entry::{ClauseKey, Lifetime};
 pub use entry::{Entry, Origin, Table, TableId};
 pub use host::Object;
 pub(crate) use image::{Doubling, Image, launch_number, total};

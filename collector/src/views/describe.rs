@@ -1,6 +1,7 @@
 //! One event in words.
 
 use diagnostic::{Place, bytes, plural};
+use protocol::bytes::LARGEST_SCALAR;
 use protocol::catalog::Catalog;
 use protocol::event::{
     AccessKind, Death, Ending, Event, FaultKind, ItemFlags, Op, Payload, Relation, Role, SiteId, Status, Storage,
@@ -13,7 +14,7 @@ use super::deeds::goes_without_saying;
 use super::family::is_kernels_scalar;
 use super::rows::memory_name;
 use crate::checks::Wording;
-use crate::model::{Call, Change, Direction, Entry, LARGEST_SCALAR, Model, Origin, Span};
+use crate::model::{Call, Change, Direction, Entry, Model, Origin, Span};
 
 /// The text is as the program had it: pass it through `diagnostic::printable`.
 #[derive(Clone, Debug, Default, PartialEq)]

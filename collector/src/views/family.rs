@@ -1,6 +1,7 @@
 //! The rows of the table as the program sees them: one for each variable, with its members under it, and with its
 //! descriptors as a part of it.
 
+use protocol::bytes::LARGEST_SCALAR;
 use protocol::catalog::Catalog;
 use protocol::event::Op;
 use rustc_hash::FxHashSet;
@@ -9,7 +10,7 @@ use super::pedigree::{MOST_ANCESTORS, Pedigree, Row};
 use super::rows::{HolderKey, key, member, target};
 use super::{Member, holders};
 use crate::checks::Wording;
-use crate::model::{Entry, Holder, LARGEST_SCALAR, Model, Shadow, Span};
+use crate::model::{Entry, Holder, Model, Shadow, Span};
 
 #[derive(Clone, Default)]
 pub struct Families {

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use ledger::{Contents, Mapping};
-use protocol::bytes::RED_ZONE;
+use protocol::bytes::{LARGEST_SCALAR, RED_ZONE};
 use protocol::event::{Item, ItemFlags, Observed, Op, Request, RequestFlags, Role, Storage, queue};
 use support::Lock;
 use support::os::this_thread;
@@ -43,6 +43,11 @@ pub(super) struct Open {
 impl Open {
     pub(super) fn has_own_entries(&self) -> bool {
         !self.own.is_empty()
+    }
+
+    /// Whether one of those may be indexed.
+    pub(super) fn has_own_arrays(&self) -> bool {
+        self.own.iter().any(|(item, _)| item.size > LARGEST_SCALAR || item.storage == Storage::HEAP)
     }
 
     pub(super) fn own_entries(&self) -> Vec<Mapping> {

@@ -49,10 +49,18 @@ impl Contents {
 
     /// Waits for what `queue` puts on a stream that has nothing to do with the program's. Whether all went well.
     fn on_own_stream(&self, queue: impl FnOnce(u64) -> Option<u32>) -> bool {
-        let Some::<u64>(stream) = fetch!(self, c"cuStreamCreate", _, STREAM_NON_BLOCKING) else { return false };
-        let is_done = queue(stream) == Some(0) && ask!(self, c"cuStreamSynchronize", stream) == Some(0);
-        ask!(self, c"cuStreamDestroy_v2", stream);
-        is_done
+        self.own_stream()
+            .is_some_and(|stream| queue(stream) == Some(0) && ask!(self, c"cuStreamSynchronize", stream) == Some(0))
+    }
+
+    /// It is kept, since making and ending one take a system call each.
+    fn own_stream(&self) -> Option<u64> {
+        // A later context may get the same handle, but from CUDA 12 on each has a number of its own.
+        let context = fetch!(self, c"cuCtxGetId", self.context(), _).unwrap_or_else(|| self.context());
+        state::with(|state| state.own_streams.get(&context).copied())?.or_else(|| {
+            let stream = fetch!(self, c"cuStreamCreate", _, STREAM_NON_BLOCKING)?;
+            state::with(|state| *state.own_streams.entry(context).or_insert(stream))
+        })
     }
 }
 

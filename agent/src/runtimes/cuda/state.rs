@@ -27,6 +27,8 @@ pub(super) struct State {
     pub blocking_streams: BTreeMap<u64, i32>,
     /// Of the streams that the program has used.
     pub stream_owners: BTreeMap<u64, Owner>,
+    /// The agent's own, by context.
+    pub own_streams: BTreeMap<u64, u64>,
     /// Where each event was last recorded.
     pub event_devices: BTreeMap<u64, i32>,
     /// With their devices.
@@ -50,6 +52,7 @@ impl State {
             graph_streams: BTreeMap::new(),
             blocking_streams: BTreeMap::new(),
             stream_owners: BTreeMap::new(),
+            own_streams: BTreeMap::new(),
             event_devices: BTreeMap::new(),
             green_contexts: BTreeMap::new(),
             primary_contexts: BTreeMap::new(),

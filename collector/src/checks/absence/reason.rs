@@ -1,12 +1,13 @@
 //! Which of the ways to be absent it is.
 
+use protocol::bytes::LARGEST_SCALAR;
 use protocol::catalog::{Language, Relation};
 use protocol::event::{Op, Role};
 
 use super::Absence;
 use super::companion::Companion;
 use crate::checks::Wording;
-use crate::model::{Entry, LARGEST_SCALAR, Object, Origin, Removal};
+use crate::model::{Entry, Object, Origin, Removal};
 
 pub(super) enum Reason<'a> {
     Removed(&'a Removal),

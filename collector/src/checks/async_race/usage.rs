@@ -1,12 +1,13 @@
 //! What one clause or argument does to which bytes.
 
+use protocol::bytes::LARGEST_SCALAR;
 use protocol::event::{ItemFlags, Op, Queue, RequestFlags, Role, Storage, queue};
 use protocol::runtime::Semantics;
 use serde::{Deserialize, Serialize};
 
 use super::members::{self, Behind};
 use crate::checks::Step;
-use crate::model::{Call, Change, Direction, Entry, Holder, LARGEST_SCALAR, Model, Origin, Position, Span};
+use crate::model::{Call, Change, Direction, Entry, Holder, Model, Origin, Position, Span};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Work {

@@ -1,12 +1,13 @@
 //! What the address of a fault says about the suspects. The simulator and `--deep` give the very byte, and a GPU's
 //! driver only the page.
 
+use protocol::bytes::LARGEST_SCALAR;
 use protocol::event::{FAULT_PAGE, Fault, FaultFlags, FaultKind, Storage};
 use serde::{Deserialize, Serialize};
 
 use super::running::Launch;
 use super::suspects::{self, Source, Suspect};
-use crate::model::{Holder, LARGEST_SCALAR, Model, Object, Span, Target};
+use crate::model::{Holder, Model, Object, Span, Target};
 
 /// How far from its pointer an access may lie and still be put down to it.
 pub(super) const NEAR: u64 = 1 << 28;

@@ -6,6 +6,7 @@ use core::ops::Range;
 use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::Relaxed;
 
+use protocol::bytes::LARGEST_SCALAR;
 use protocol::event::{Item, ItemFlags, Op, Queue, Request, Role, SiteId, TouchFlags, queue};
 use protocol::simulator::shadow::Shadow;
 use support::Lock;
@@ -21,7 +22,6 @@ const FIRST_LAUNCHES: u64 = 16;
 const MOST_BYTES: u64 = 64 << 20;
 /// Past it, all are learnt anew.
 const MOST_HABITS: usize = 1 << 14;
-const LARGEST_SCALAR: u64 = 16;
 
 /// The kernel, its queue, the item, and the first and last device address of the item's entry.
 type HabitKey = (SiteId, Queue, u16, u64, u64);
