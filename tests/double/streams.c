@@ -23,11 +23,6 @@ CUresult cuStreamSynchronize(CUstream stream) { return synchronise(context_of_st
 CUresult cuStreamQuery(CUstream stream) { return cuStreamSynchronize(stream); }
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) { return CUDA_SUCCESS; }
 
-CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback callback, void *data, unsigned flags) {
-  callback(stream, CUDA_SUCCESS, data);
-  return CUDA_SUCCESS;
-}
-
 CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr address, cuuint64_t value, unsigned flags) {
   return cuMemcpyAsync(address, (CUdeviceptr)&value, sizeof value, stream);
 }

@@ -37,7 +37,10 @@ pub(super) fn in_driver(serve: &dyn Fn() -> u64) -> u64 {
     }
     // A driver makes many system calls, and they need no trap until there is a guard for them to run into.
     let _quiet = (!EXPECTS_GUARDS.load(Relaxed)).then(Quiet::begin);
-    serve()
+    let was_in_driver = watch::set_in_driver(true);
+    let result = serve();
+    watch::set_in_driver(was_in_driver);
+    result
 }
 
 /// Spares a driver the traps of its system calls, unless its own data may lie on a guarded page.

@@ -24,7 +24,7 @@ use protocol::bytes::{PAGE, whole_pages};
 use protocol::event::{SiteId, Touch};
 pub(crate) use step::{forget_returned_frames, is_on_main_stack};
 pub(crate) use threads::{
-    Quiet, can_guard, enrol, intercept_system_calls, is_main_thread, is_only_thread, sees_every_thread,
+    Quiet, can_guard, enrol, intercept_system_calls, is_main_thread, is_only_thread, sees_every_thread, set_in_driver,
     set_inside_runtime,
 };
 

@@ -42,6 +42,12 @@ fn is_brief(number: c_long, [_, second, third, ..]: [u64; 6], is_inside_runtime:
     }
 }
 
+/// A driver's threads make these for every callback, while its stream stands still. They may wait in the handler: a
+/// thread of the program's could be cancelled there, and lose its destructors.
+fn is_for_waking(number: c_long) -> bool {
+    matches!(number, libc::SYS_poll | libc::SYS_read | libc::SYS_write | libc::SYS_futex)
+}
+
 pub(super) fn begin<H: Holder>(signal: &mut Signal) -> bool {
     if signal.info.si_code != SYS_USER_DISPATCH {
         return false;
@@ -65,7 +71,9 @@ pub(super) fn begin<H: Holder>(signal: &mut Signal) -> bool {
         step::complain::<H>(complaint, signal);
     }
     let mut registers = Registers(signal.context);
-    if is_brief(number, words, was_inside) && (was_inside || !buffers.touched.iter().cloned().any(pages::any_is_ours)) {
+    let needs_no_step =
+        is_brief(number, words, was_inside) && (was_inside || !buffers.touched.iter().cloned().any(pages::any_is_ours));
+    if needs_no_step || thread.is_drivers.get() && is_for_waking(number) {
         // SAFETY: the program asked for this call, and its buffers are open.
         let result = unsafe { libc::syscall(number, words[0], words[1], words[2], words[3], words[4], words[5]) };
         // SAFETY: the location is this thread's own.
@@ -73,6 +81,9 @@ pub(super) fn begin<H: Holder>(signal: &mut Signal) -> bool {
         registers.set(libc::REG_RAX, result as u64);
         threads::unpin();
         return true;
+    }
+    if number == libc::SYS_clone && words[0] & libc::CLONE_THREAD as u64 != 0 {
+        threads::starting(words[4]);
     }
     registers.set(libc::REG_RIP, registers.pc() - SYSCALL_BYTES);
     // It restores the flags of whoever was interrupted, so it would take no step.
@@ -133,7 +144,7 @@ pub(super) fn finish<H: Holder>(signal: &mut Signal) -> bool {
         let shares_memory = number as c_long == libc::SYS_vfork
             || number as c_long == libc::SYS_clone && first & libc::CLONE_VM as u64 != 0;
         if !thread.is_enrolled.get() {
-            threads::enrol();
+            threads::started();
         } else if !shares_memory {
             // The child of a fork, whose devices start afresh, and where the lock's holder may be gone.
             pages::open_all();

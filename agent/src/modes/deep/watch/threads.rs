@@ -25,6 +25,10 @@ pub(super) struct Thread {
     pub(super) is_enrolled: Cell<bool>,
     /// The thread runs a runtime's code or ours, whose reads are not the program's.
     pub(super) is_inside_runtime: Cell<bool>,
+    /// The thread has called a GPU's driver, which has yet to return.
+    pub(super) is_in_driver: Cell<bool>,
+    /// A driver started it.
+    pub(super) is_drivers: Cell<bool>,
     /// One more than the number of its slot in `PINS`, or zero.
     slot: Cell<u16>,
     /// The thread's id, while a system call of the program's is under way.
@@ -35,8 +39,8 @@ pub(super) struct Thread {
     signal_stack: Cell<*mut u8>,
 }
 
-support::thread_words!(fn watch_words: 7);
-const _: () = assert!(size_of::<Thread>() <= 7 * 8);
+support::thread_words!(fn watch_words: 8);
+const _: () = assert!(size_of::<Thread>() <= 8 * 8);
 
 pub(super) fn current() -> &'static Thread {
     // SAFETY: the words are this thread's own, and zeros are a `Thread`.
@@ -45,6 +49,27 @@ pub(super) fn current() -> &'static Thread {
 
 pub(crate) fn set_inside_runtime(inside: bool) -> bool {
     current().is_inside_runtime.replace(inside)
+}
+
+pub(crate) fn set_in_driver(inside: bool) -> bool {
+    current().is_in_driver.replace(inside)
+}
+
+/// The threads that a driver has asked for, and that have yet to start.
+static COMING: [AtomicU64; 8] = [const { AtomicU64::new(0) }; 8];
+
+/// This thread is about to start the one with that thread pointer.
+pub(super) fn starting(child: u64) {
+    if current().is_in_driver.get() || current().is_drivers.get() {
+        _ = COMING.iter().any(|slot| slot.compare_exchange(0, child, AcqRel, Relaxed).is_ok());
+    }
+}
+
+/// This thread has just started.
+pub(super) fn started() {
+    let own = support::os::this_thread() as u64;
+    current().is_drivers.set(COMING.iter().any(|slot| slot.compare_exchange(own, 0, AcqRel, Relaxed).is_ok()));
+    enrol();
 }
 
 /// For a stretch of our own code that starts in one callback and ends in another.
