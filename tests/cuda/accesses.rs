@@ -126,6 +126,17 @@ fn a_wild_index_is_seen_where_the_gpu_has_memory() {
 }
 
 #[test]
+fn an_overrun_does_not_explain_a_null_argument() {
+    let Some(run) = run_with("null_after_overrun", &[], |command| {
+        command.envs((!cuda::on_real_gpu()).then(|| ("LD_PRELOAD", cuda::event_queue())));
+    }) else {
+        return;
+    };
+    let kinds = Vec::from_iter(run.loud().iter().map(|finding| finding["kind"].clone()));
+    assert_eq!(kinds, ["out-of-bounds", "unexplained-fault"], "{run}");
+}
+
+#[test]
 fn memory_in_no_allocation_may_be_the_heap_or_the_hosts() {
     if cuda::on_real_gpu() {
         return eprintln!("SKIPPED: this test needs both kinds of GPU");
@@ -140,15 +151,20 @@ fn memory_in_no_allocation_may_be_the_heap_or_the_hosts() {
     let with_heap = cubin_of("unallocated.cu", &["-DHEAP"], scratch.path()).unwrap();
     run("DOUBLE_CUBIN", &with_heap).unwrap().assert_clean();
     run("DOUBLE_PAGEABLE", Path::new("1")).unwrap().assert_clean();
+    run_with("index_past_many_pages", &[], |command| _ = command.env("DOUBLE_PAGEABLE", "1"))
+        .unwrap()
+        .only("out-of-bounds");
 }
 
 #[test]
 #[ignore = "needs a real GPU"]
-fn parameters_constants_and_the_heap_are_quiet() {
+fn parameters_constants_graphs_and_the_heap_are_quiet() {
     assert!(cuda::on_real_gpu());
     for flags in [&["-O2"][..], &["-G"], &["-DHEAP"]] {
         let (tool, program) = (tool!(), cuda::build("tests/cuda/programs/unallocated.cu", flags).unwrap());
-        tool.finish(tool.record(&["--deep"], &program.binary).arg("all_kinds")).assert_clean();
+        for scenario in ["all_kinds", "block_of_graph"] {
+            tool.finish(tool.record(&["--deep"], &program.binary).arg(scenario)).assert_clean();
+        }
     }
 }
 

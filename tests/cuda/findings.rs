@@ -54,6 +54,8 @@ scenarios! {
     freed_host_memory: ["bad-free", "error", "samples"],
     memory_runs_out: ["out-of-memory", "error", "history"],
     failure_ignored: ["out-of-memory", "error", "history"],
+    failure_ignored_at_once: ["out-of-memory", "error", "history"],
+    null_after_failure_handled: ["unexplained-fault", "error", ""],
 }
 
 #[test]

@@ -11,13 +11,19 @@ enum Seen {
     Not,
     BySnapshots,
     ByChecker,
+    AtEveryLaunch,
 }
 
 impl Seen {
     fn record(self, tool: &Tool, program: &Program) -> Command {
-        let mut command = tool.record(if matches!(self, Self::Not) { &[] } else { &["--deep"] }, &program.binary);
+        let options: &[&str] = match self {
+            Self::Not => &[],
+            Self::BySnapshots | Self::ByChecker => &["--deep"],
+            Self::AtEveryLaunch => &["--deep", "--every-launch"],
+        };
+        let mut command = tool.record(options, &program.binary);
         match self {
-            Self::ByChecker => cuda::give_sanitizer(&mut command),
+            Self::ByChecker | Self::AtEveryLaunch => cuda::give_sanitizer(&mut command),
             _ => command.env("PRESENTABLE_SANITIZER", "none"),
         };
         command
@@ -102,6 +108,12 @@ scenarios! {
         host_change_overwritten: [],
         written_only_late: [],
         growing_sections: [],
+    }
+    every_launch AtEveryLaunch {
+        far_past_short_section: ["out-of-bounds", "error", "table"],
+        late_past_short_section: ["out-of-bounds", "error", "table"],
+        short_section: [],
+        halo_exchange: [],
     }
 }
 

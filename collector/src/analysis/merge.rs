@@ -50,7 +50,7 @@ pub(super) fn one_per_defect(mut drafts: Vec<Draft>, wording: &Wording) -> Vec<F
         // What a comment accepts is hidden later, and must take nothing else with it.
         let is_marked = finding.is_marked();
         let lines = (finding.kind, note, is_marked, what, shows);
-        if let Some(&index) = by_lines.get(&lines) {
+        if let Some(&index) = by_lines.get(&lines).filter(|_| !is_fault_for_want_of_memory(&draft)) {
             let same: &mut Draft = &mut kept[index];
             if race || same.finding.variable == finding.variable {
                 same.finding.count = same.finding.count.saturating_add(finding.count);
@@ -65,7 +65,9 @@ pub(super) fn one_per_defect(mut drafts: Vec<Draft>, wording: &Wording) -> Vec<F
             .iter_mut()
             .find(|root| explains(root, &draft, wording) && (is_marked || !root.finding.is_marked()))
         {
-            if root.finding.kind == finding.kind {
+            if is_fault_for_want_of_memory(&draft) {
+                list_effect(root, &draft);
+            } else if root.finding.kind == finding.kind {
                 root.finding.count = root.finding.count.saturating_add(finding.count);
             } else if !note && draft.fatal.is_none() {
                 list_effect(root, &draft);
@@ -90,6 +92,10 @@ fn is_stray_access(draft: &Draft) -> bool {
     draft.fatal.is_some() && matches!(draft.finding.kind, Kind::UnexplainedFault | Kind::OutOfBounds)
 }
 
+fn is_fault_for_want_of_memory(draft: &Draft) -> bool {
+    draft.fatal.is_some() && draft.finding.kind == Kind::OutOfMemory
+}
+
 /// One directive has a site for each call stack that reaches it.
 fn is_same_clause(wording: &Wording, one: ClauseKey, other: ClauseKey) -> bool {
     let origin = |(site, clause)| Origin { clause, ..Origin::at(0, site) };
@@ -109,12 +115,13 @@ fn explains(root: &Draft, other: &Draft, wording: &Wording) -> bool {
     let same_subject = root.subject.zip(other.subject).is_some_and(|(one, other)| is_same_clause(wording, one, other));
     let wild_map_then_fault = (root.finding.kind, root.finding.severity) == (Kind::BadExtent, Severity::Error)
         && other.finding.kind == Kind::UnexplainedFault;
-    let no_memory_then_null =
-        (root.finding.kind, root.finding.severity) == (Kind::OutOfMemory, Severity::Error) && other.follows_null;
     // The kernel goes on from its first bad access, or takes garbage for an index.
     let misleads_kernel = matches!(root.finding.kind, Kind::Uninitialised | Kind::OutOfBounds) && root.fatal.is_none();
-    if misleads_kernel && is_stray_access(other) {
+    if misleads_kernel && is_stray_access(other) && !other.follows_null {
         return true;
+    }
+    if root.finding.kind == Kind::OutOfMemory && is_fault_for_want_of_memory(other) {
+        return root.finding.device == other.finding.device;
     }
     if root.blames_update && other.finding.kind == Kind::AsyncRace {
         let line = |place: &Option<diagnostic::Place>| place.clone().map(|place| (place.file, place.line));
@@ -127,7 +134,6 @@ fn explains(root: &Draft, other: &Draft, wording: &Wording) -> bool {
         return false;
     }
     wild_map_then_fault
-        || no_memory_then_null
         || is_root && (same_subject || same_request && other.fatal.is_some() && root.finding.kind != other.finding.kind)
 }
 

@@ -21,7 +21,7 @@ pub(crate) struct Draft {
     pub inherited: bool,
     /// Its cause is a wrong update, so the races of that update are its effects.
     pub blames_update: bool,
-    /// A kernel faulted near address zero, and no pointer is to blame.
+    /// A kernel was given a null pointer, and faulted near address zero.
     pub follows_null: bool,
     pub(super) steps: Vec<(Origin, Role, String)>,
     /// The clauses that would have named its variable, had they had names yet.

@@ -6,7 +6,6 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::orphan::Orphan;
-use super::pointers::is_near_null;
 use super::{Check, Draft, Step, Wording};
 use crate::model::{Call, ClauseKey, Holder, Model, Origin, Span};
 
@@ -32,12 +31,6 @@ struct Failure {
     holdings: Vec<Holding>,
     recovered: bool,
     aborted: bool,
-    /// A later allocation got as much, or came from the same line.
-    #[serde(default)]
-    retried: bool,
-    /// Where a kernel's fault near address zero was reported, with no retry before it.
-    #[serde(default)]
-    null_fault: Option<Origin>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -78,8 +71,7 @@ impl OutOfMemory {
         holdings.truncate(MOST_HOLDINGS);
         self.count += u64::from(self.last.as_ref().is_none_or(|last| last.request.event != call.event));
         let (request, device) = (call.origin(index), call.request.device);
-        let (recovered, aborted, retried, null_fault) = Default::default();
-        self.last = Some(Failure { request, device, size, held, holdings, recovered, aborted, retried, null_fault });
+        self.last = Some(Failure { request, device, size, held, holdings, recovered: false, aborted: false });
     }
 }
 
@@ -95,16 +87,10 @@ impl Check for OutOfMemory {
             {
                 self.fail(step.model, call, None);
             }
-            (Payload::Fault(fault, _), _, Some(last)) if !last.retried && is_near_null(fault) => {
-                last.null_fault = Some(Origin::at(step.number, fault.site));
-            }
-            (.., Some(last)) if !last.retried => {
+            (.., Some(last)) if !last.recovered => {
                 let worked =
                     step.succeeded().filter(|call| call.request.op == Op::ALLOCATE || call.event == last.request.event);
-                last.recovered |= worked.is_some();
-                last.retried = worked.is_some_and(|call| {
-                    call.request.site == last.request.site || call.items.iter().any(|item| item.size >= last.size)
-                });
+                last.recovered = worked.is_some();
                 last.aborted |= step.aborted().is_some_and(|call| call.event == last.request.event);
             }
             _ => {}
@@ -112,12 +98,8 @@ impl Check for OutOfMemory {
     }
 
     fn draft(&self, wording: &Wording, drafts: &mut Vec<Draft>) {
-        let Some(Failure { request, device, size, held, holdings, recovered, aborted, null_fault, .. }) = &self.last
-        else {
-            return;
-        };
+        let Some(Failure { request, device, size, held, holdings, recovered, aborted }) = &self.last else { return };
         let fatal = *aborted
-            || null_fault.is_some()
             || !recovered
                 && (wording.ended_badly() || wording.model.first_fault.is_some_and(|fault| fault > request.event));
         let capacity = wording
@@ -176,9 +158,6 @@ impl Check for OutOfMemory {
         }
         if capacity.is_some_and(|capacity| held.saturating_add(*size) < capacity / 10 * 9) {
             finding.note("that would fit an empty device, so other processes or libraries hold the rest");
-        }
-        if let Some(fault) = null_fault {
-            finding.context(fault, "a kernel then faulted near address zero, probably for want of that memory");
         }
         if !fatal {
             finding.note("the program went on");

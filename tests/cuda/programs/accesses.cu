@@ -168,6 +168,12 @@ void index_into_memory_of_driver() { store_beyond(10000000); }
 
 void index_far_from_all() { store_beyond(100000000); }
 
+void null_after_overrun() {
+  index_past_many_pages();
+  cudaDeviceSynchronize();
+  fill<<<1, 1>>>(nullptr, 1);
+}
+
 static void read_beyond_both(long index) {
   float *from, *to;
   cudaMalloc(&from, N * sizeof *from);
@@ -226,6 +232,7 @@ int main(int, char **arguments) {
       SCENARIO(graph),
       SCENARIO(unwritten_in_graph),
       SCENARIO(wild_index),
+      SCENARIO(null_after_overrun),
       SCENARIO(index_past_many_pages),
       SCENARIO(index_into_memory_of_driver),
       SCENARIO(index_far_from_all),

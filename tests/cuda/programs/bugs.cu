@@ -158,7 +158,19 @@ void failure_ignored() {
   float *history = nullptr, *small;
   cudaMalloc(&history, 1L << 42);  // failure_ignored: cause
   cudaMalloc(&small, 32);
+  set_first<<<1, 1>>>(history);  // failure_ignored: at
+}
+
+void failure_ignored_at_once() {
+  float *history = nullptr;
+  cudaMalloc(&history, 1L << 42);  // failure_ignored_at_once: cause
   set_first<<<1, 1>>>(history);
+}
+
+void null_after_failure_handled() {
+  float *history, *forgotten = nullptr;
+  if (cudaMalloc(&history, 1L << 42) != cudaSuccess) cudaMalloc(&history, 32);
+  set_first<<<1, 1>>>(forgotten);  // null_after_failure_handled: cause
 }
 
 int main(int, char **arguments) {
@@ -168,7 +180,8 @@ int main(int, char **arguments) {
       SCENARIO(freed_argument),  SCENARIO(freed_in_stream),      SCENARIO(after_innocent_kernel),
       SCENARIO(read_on_host),    SCENARIO(freed_under_graph),    SCENARIO(freed_pinned_row),
       SCENARIO(other_device),    SCENARIO(freed_twice),          SCENARIO(freed_host_memory),
-      SCENARIO(memory_runs_out), SCENARIO(failure_ignored),
+      SCENARIO(memory_runs_out), SCENARIO(failure_ignored),      SCENARIO(failure_ignored_at_once),
+      SCENARIO(null_after_failure_handled),
   };
   return run_named(scenarios, arguments[1]);
 }

@@ -157,6 +157,20 @@ void write_past_section(void) {
 }
 
 // The host fills one half while a kernel works on the other.
+// Such data is as small as a scalar. The index is wrong from the given step on.
+static void use_short_arrays(int first_bad_step, int bad_index) {
+  static float table[1000];
+  for (int step = 0; step < 100; step++) {
+    int index = step < first_bad_step ? 1 : bad_index, total = 0;
+#pragma acc serial copyin(table[0:2], index) copy(total)  // far_past_short_section: cause, // late_past_short_section: cause
+    total += table[index] > 0;
+  }
+}
+
+void far_past_short_section(void) { use_short_arrays(0, 500); }
+void late_past_short_section(void) { use_short_arrays(90, 2); }
+void short_section(void) { use_short_arrays(100, 0); }
+
 void pipeline(void) {
 #pragma acc data copyin(in[0:N]) copyout(out[0:N])
   for (int start = 0; start < N; start += N / 2) {
@@ -295,6 +309,9 @@ int main(int count, char **arguments) {
   SCENARIO(upload_for_download);
   SCENARIO(download_for_upload);
   SCENARIO(region_undoes_change);
+  SCENARIO(far_past_short_section);
+  SCENARIO(late_past_short_section);
+  SCENARIO(short_section);
   SCENARIO(pipeline);
   SCENARIO(host_copy_reused);
   SCENARIO(scratch_array);

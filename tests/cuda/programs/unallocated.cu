@@ -50,7 +50,27 @@ void all_kinds() {
   REQUIRE(result == 18 + 'e');
 }
 
+__global__ void store(int *value) { *value = 1; }
+
+// The block is gone by the time that the kernel is known to have ended.
+void block_of_graph() {
+  cudaStream_t stream;
+  cudaGraph_t graph;
+  cudaGraphExec_t executable;
+  int *value;
+  cudaStreamCreate(&stream);
+  cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+  cudaMallocAsync(&value, sizeof *value, stream);
+  cudaStreamEndCapture(stream, &graph);
+  REQUIRE(!cudaGraphInstantiate(&executable, graph));
+  for (int step = 0; step < 3; step++) {
+    REQUIRE(!cudaGraphLaunch(executable, stream));
+    store<<<1, 1, 0, stream>>>(value);
+    REQUIRE(!cudaFreeAsync(value, stream));
+  }
+}
+
 int main(int, char **arguments) {
-  const Scenario scenarios[] = {SCENARIO(all_kinds)};
+  const Scenario scenarios[] = {SCENARIO(all_kinds), SCENARIO(block_of_graph)};
   return run_named(scenarios, arguments[1]);
 }

@@ -36,8 +36,8 @@ pub(super) struct Open {
     pub filled: Vec<Range<u64>>,
     /// The most by which a host array goes on past a section of it that is to be mapped.
     pub unmapped_rest: u64,
-    /// The runtime was made to leave room between the entries.
-    pub is_spread: bool,
+    /// The runtime was made to leave room between the entries, for red zones of this width.
+    pub spread_for: Option<u64>,
 }
 
 impl Open {

@@ -189,7 +189,7 @@ impl Mode for Deep {
     }
 
     fn alignment(&self, sizes: &[u64]) -> Option<u32> {
-        spread::alignment(sizes).inspect(|_| _ = lifetimes::with_open(|open| open.is_spread = true))
+        spread::alignment(sizes)
     }
 
     fn filling(&self, open: Option<&Request>, memory: &dyn DeviceMemory) -> Option<Filling> {

@@ -57,9 +57,9 @@ impl Contents {
     fn own_stream(&self) -> Option<u64> {
         // A later context may get the same handle, but from CUDA 12 on each has a number of its own.
         let context = fetch!(self, c"cuCtxGetId", self.context(), _).unwrap_or_else(|| self.context());
-        state::with(|state| state.own_streams.get(&context).copied())?.or_else(|| {
-            let stream = fetch!(self, c"cuStreamCreate", _, STREAM_NON_BLOCKING)?;
-            state::with(|state| *state.own_streams.entry(context).or_insert(stream))
+        state::with(|state| state.own_streams.get(&context).map(|&(stream, _)| stream))?.or_else(|| {
+            let made = (fetch!(self, c"cuStreamCreate", _, STREAM_NON_BLOCKING)?, fetch!(self, c"cuCtxGetDevice", _)?);
+            state::with(|state| state.own_streams.entry(context).or_insert(made).0)
         })
     }
 }

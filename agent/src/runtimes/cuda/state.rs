@@ -27,8 +27,8 @@ pub(super) struct State {
     pub blocking_streams: BTreeMap<u64, i32>,
     /// Of the streams that the program has used.
     pub stream_owners: BTreeMap<u64, Owner>,
-    /// The agent's own, by context.
-    pub own_streams: BTreeMap<u64, u64>,
+    /// The agent's own, by context, with their devices.
+    pub own_streams: BTreeMap<u64, (u64, i32)>,
     /// Where each event was last recorded.
     pub event_devices: BTreeMap<u64, i32>,
     /// With their devices.

@@ -97,7 +97,7 @@ fn forget(device: i32) {
     state::with(|state| {
         super::kernels::forget_all();
         state.faulted.remove(&device);
-        state.own_streams.clear();
+        state.own_streams.retain(|_, (_, owner)| *owner != device);
         state.stream_owners.retain(|_, owner| owner.device != device);
         for handles in [&mut state.blocking_streams, &mut state.event_devices, &mut state.green_contexts] {
             handles.retain(|_, owner| *owner != device);

@@ -1,12 +1,12 @@
 //! Gathers what was known when a device faulted: afterwards its memory cannot be read.
 
-use diagnostic::Kind;
 use protocol::event::{Fault, FaultFlags, FaultKind, Op, Payload, SiteId, Stray, text};
 use protocol::runtime::Quirks;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use super::location::{Fit, Location, is_near_null};
+use super::failed_allocation::Failures;
+use super::location::{Fit, Location};
 use super::running::{Launch, Running};
 use super::suspects::{self, Source, Suspect};
 use crate::checks::absence::Absence;
@@ -29,6 +29,9 @@ pub(super) struct Evidence {
     /// The other host addresses that went to the device with the one that was followed.
     #[serde(default)]
     pub fellows: Vec<Suspect>,
+    /// The allocations that found no room on that device.
+    #[serde(default)]
+    pub failures: Vec<Origin>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -37,6 +40,8 @@ pub(in crate::checks) struct DeviceFault {
     faults: Vec<Evidence>,
     /// The access of the fault that comes next.
     stray: Option<Stray>,
+    #[serde(default)]
+    failures: Failures,
 }
 
 fn all_suspects(model: &Model, launch: &Launch) -> Vec<Suspect> {
@@ -59,6 +64,14 @@ fn required_but_absent(model: &Model, call: &Call) -> Option<Suspect> {
 fn upload(suspect: &Suspect) -> Option<u64> {
     let Source::Member { slot, .. } = &suspect.source else { return None };
     matches!(slot.content, Content::Uploaded { .. }).then_some(slot.written.event)
+}
+
+fn is_unallocated(stray: &Stray) -> bool {
+    stray.flags.contains(FaultFlags::UNALLOCATED)
+}
+
+fn has_been_allocated(model: &Model, address: u64) -> bool {
+    model.holder_at(address).is_some() || model.memory.freed.at(address).is_some()
 }
 
 fn at_stray(fault: Fault, stray: &Stray) -> Fault {
@@ -109,6 +122,7 @@ impl DeviceFault {
             launches,
             fit,
             fellows,
+            failures: self.failures.on(fault.device),
         }
     }
 }
@@ -128,6 +142,8 @@ impl Check for DeviceFault {
                 self.faults.push(self.gather(step, &fault, stray.map(|stray| stray.launch), tail));
             }
             Payload::Stray(stray, _) if !stray.flags.contains(FaultFlags::SURVIVED) => self.stray = Some(*stray),
+            // The Sanitizer API does not tell of every block, such as a graph's, and it may be gone when the agent asks.
+            Payload::Stray(stray, _) if is_unallocated(stray) && has_been_allocated(step.model, stray.address) => {}
             // Room is left for the fault that ends the program.
             Payload::Stray(stray, _) if self.faults.len() < MOST_FAULTS - 1 => {
                 let device = self.running.device_of(stray.launch).or(step.call.map(|call| call.request.device));
@@ -135,7 +151,10 @@ impl Check for DeviceFault {
                 self.faults.push(self.gather(step, &at_stray(fault, stray), Some(stray.launch), &[]));
             }
             Payload::Pointers(..) => self.running.pointers_published(step),
-            _ => self.running.observe(step),
+            _ => {
+                self.failures.observe(step);
+                self.running.observe(step);
+            }
         }
     }
 
@@ -163,7 +182,8 @@ impl Evidence {
         let mut draft = self.blame(wording).unwrap_or_else(|| self.without_culprit(wording)).finish();
         self.mend_fellows(&mut draft, wording);
         draft.fatal = Some(self.reported);
-        draft.follows_null = draft.finding.kind == Kind::UnexplainedFault && is_near_null(&self.fault);
+        draft.follows_null =
+            Location::of(&self.fault).is_some_and(|it| it.is_near_null()) && self.null_arguments().next().is_some();
         Some(draft)
     }
 }

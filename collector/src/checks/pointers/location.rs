@@ -2,7 +2,7 @@
 //! driver only the page.
 
 use protocol::bytes::LARGEST_SCALAR;
-use protocol::event::{FAULT_PAGE, Fault, FaultFlags, FaultKind, Storage};
+use protocol::event::{FAULT_PAGE, Fault, FaultFlags, Storage};
 use serde::{Deserialize, Serialize};
 
 use super::running::Launch;
@@ -36,10 +36,6 @@ impl Span for Location {
     fn size(&self) -> u64 {
         if self.is_exact { 1 } else { FAULT_PAGE }
     }
-}
-
-pub(in crate::checks) fn is_near_null(fault: &Fault) -> bool {
-    fault.kind == FaultKind::DEVICE_ADDRESS && Location::of(fault).is_some_and(|location| location.is_near_null())
 }
 
 /// Memory that a running kernel can reach, and which launch that is.

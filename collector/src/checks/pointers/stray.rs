@@ -11,7 +11,7 @@ use super::running::Launch;
 use super::suspects::Source;
 use crate::checks::builder::FindingBuilder;
 use crate::checks::{Data, Remedy, Wording};
-use crate::model::{Holder, Origin, Span, Target};
+use crate::model::{Holder, Origin, Span};
 
 /// The CUDA driver's codes.
 const MISALIGNED_ADDRESS: u32 = 716;
@@ -73,14 +73,16 @@ impl Evidence {
             Some((location, (holder, nth))) if location.distance(&holder) < NEAR => {
                 self.overrun(wording, location, &self.launches[nth], &holder)
             }
-            _ => self.null_member(wording).unwrap_or_else(|| self.unexplained(wording)),
+            _ => self
+                .after_failed_allocation(wording)
+                .or_else(|| self.null_member(wording))
+                .unwrap_or_else(|| self.unexplained(wording)),
         }
     }
 
     /// For an access that did not fault.
     pub(super) fn survived<'a>(&self, wording: &Wording<'a>) -> Option<FindingBuilder<'a>> {
-        let is_freed = self.fit.is_sure && self.fit.suspects.iter().any(|it| matches!(it.target, Target::Gone(_)));
-        match self.fault.flags.contains(FaultFlags::UNALLOCATED) && !is_freed {
+        match self.fault.flags.contains(FaultFlags::UNALLOCATED) {
             true => self.in_no_allocation(wording),
             false => self.in_freed_memory(wording),
         }

@@ -19,6 +19,7 @@ use core::sync::atomic::Ordering::Relaxed;
 
 pub(super) use checker::{device_failed, driver_starts, graph_is_made, set_aside};
 use ledger::{Contents, Mapping};
+pub(super) use placement::red_zone;
 use protocol::event::{Item, Memory, Observed, Op, Request, RequestFlags, Role, queue};
 
 use super::gaps::{self, Unwatched};
@@ -210,6 +211,7 @@ pub(super) fn after_fork_in_child() {
     checker::after_fork_in_child();
     fetch::after_fork_in_child();
     pauses::after_fork_in_child();
+    placement::after_fork_in_child();
     shared::after_fork_in_child();
     snapshots::after_fork_in_child();
 }

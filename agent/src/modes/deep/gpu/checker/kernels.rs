@@ -25,7 +25,6 @@ pub(super) struct Kernel {
     signatures: VecDeque<u64>,
     /// The additions to the stale bytes that it was last checked against.
     additions: u64,
-    has_strayed: bool,
 }
 
 impl Kernel {
@@ -48,11 +47,6 @@ impl Kernel {
     /// Whether that is news.
     pub(super) fn wrote(&mut self, device: i32, host: u64) -> bool {
         remember(&mut self.written, (device, host), MOST_WRITTEN)
-    }
-
-    /// Whether an access of its that is outside all allocations, and did not fault, is worth telling of.
-    pub(super) fn strays_anew(&mut self) -> bool {
-        !self.is_of_library && !core::mem::replace(&mut self.has_strayed, true)
     }
 
     /// A launch is taken to write what earlier ones did. If it does not, the values will show it.

@@ -20,6 +20,7 @@ mod stale;
 mod strays;
 mod table;
 
+use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 use core::ops::Range;
 use core::sync::atomic::AtomicBool;
@@ -47,6 +48,8 @@ struct Checker {
     budget: sampling::Budget,
     /// Accesses outside all allocations, until it is known whether the device survived them.
     strays: Vec<layout::Report>,
+    /// The lines that were said to have survived one.
+    strayed: BTreeSet<SiteId>,
     /// Memory that kernels use, although it is no allocation.
     usable: Vec<Range<u64>>,
     /// The entries that a line's kernel was first seen to write since the last settlement, each with its device.
@@ -58,7 +61,7 @@ struct Checker {
 
 impl Checker {
     fn new(context: u64) -> Self {
-        let (reports, tables, stale, kernels, strays, usable, newly_written) = Default::default();
+        let (reports, tables, stale, kernels, strays, strayed, usable, newly_written) = Default::default();
         let (budget, is_unsettled, has_failed) = (sampling::Budget::new(), false, false);
         Self {
             context,
@@ -68,6 +71,7 @@ impl Checker {
             kernels,
             budget,
             strays,
+            strayed,
             usable,
             newly_written,
             is_unsettled,
@@ -89,7 +93,12 @@ enum Availability {
 }
 
 static AVAILABILITY: Lock<Availability> = Lock::new(Availability::Untried);
+static HAS_SEEN_OVERRUN: AtomicBool = AtomicBool::new(false);
 static IS_WORKING: AtomicBool = AtomicBool::new(false);
+
+pub(super) fn has_seen_overrun() -> bool {
+    HAS_SEEN_OVERRUN.load(Relaxed)
+}
 
 fn checks_every_launch() -> bool {
     process::modes().contains(ProcessFlags::EVERY_LAUNCH)

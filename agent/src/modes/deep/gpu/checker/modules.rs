@@ -25,6 +25,7 @@ static MODULES: Lock<BTreeMap<u64, Module>> = Lock::new(BTreeMap::new());
 static EQUIPPED: Lock<BTreeSet<u64>> = Lock::new(BTreeSet::new());
 static PATCHING: Lock<()> = Lock::new(());
 static HAS_DYNAMIC_PARALLELISM: AtomicBool = AtomicBool::new(false);
+static HAS_UNLOADED: AtomicBool = AtomicBool::new(false);
 static HAS_HEAP: AtomicBool = AtomicBool::new(false);
 
 /// Gives a context the device function, unless it has it.
@@ -49,6 +50,7 @@ pub(super) fn loaded(context: u64, module: u64, cubin: &[u8]) {
 }
 
 pub(super) fn unloading(module: u64) {
+    HAS_UNLOADED.store(true, Relaxed);
     MODULES.lock().map(|mut all| all.remove(&module));
 }
 
@@ -73,9 +75,9 @@ pub(super) fn has_heap() -> bool {
     HAS_HEAP.load(Relaxed) || has_dynamic_parallelism()
 }
 
-/// Once it is not, the driver no longer knows its variables.
-pub(super) fn is_loaded(module: u64) -> bool {
-    MODULES.lock().is_some_and(|all| all.contains_key(&module))
+/// Whether a module has gone, and with it what the driver knew of its variables.
+pub(super) fn has_unloaded() -> bool {
+    HAS_UNLOADED.load(Relaxed)
 }
 
 pub(super) fn is_patched(module: u64) -> bool {
@@ -91,7 +93,8 @@ fn set_patched(module: u64, is_patched: bool) {
 /// None of its kernels may be queued or running. Whether it worked.
 pub(super) fn patch(module: u64) -> bool {
     let _patching = PATCHING.lock();
-    let is_patched = is_loaded(module) && library::get().is_some_and(|library| library.patch(module).is_ok());
+    let is_known = MODULES.lock().is_some_and(|all| all.contains_key(&module));
+    let is_patched = is_known && library::get().is_some_and(|library| library.patch(module).is_ok());
     set_patched(module, is_patched);
     is_patched
 }

@@ -1,6 +1,6 @@
 //! Reads what the device function has reported, and publishes it.
 
-use core::sync::atomic::Ordering::Acquire;
+use core::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use protocol::bytes::{BadAccess, Byte};
 use protocol::event::{Access, SiteId};
@@ -9,7 +9,7 @@ use zerocopy::IntoBytes;
 use super::contexts::Reach;
 use super::layout::{KEYS, READ, REPORTS, Report, kind};
 use super::pinned::Pinned;
-use super::{Checker, MOST_NEWLY_WRITTEN, allocations, modules};
+use super::{Checker, HAS_SEEN_OVERRUN, MOST_NEWLY_WRITTEN, allocations, modules};
 use crate::modes::deep::state::{ask_ledger, with_ledger};
 use crate::process::channel;
 use crate::record::runtime::DeviceMemory;
@@ -107,6 +107,7 @@ impl Checker {
 
     /// False if no entry has to do with it.
     pub(super) fn publish(&mut self, report: &Report, state: Byte) -> bool {
+        HAS_SEEN_OVERRUN.fetch_or(state == Byte::OUTSIDE, Relaxed);
         let finding = ask_ledger(|ledger| {
             let mut bad = BadAccess {
                 address: report.address,

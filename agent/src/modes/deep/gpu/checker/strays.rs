@@ -10,6 +10,7 @@ use super::allocations::{self, GRANULE};
 use super::contexts::Reach;
 use super::layout::{OF_PARAMETER, READ, Report};
 use super::{Checker, modules};
+use crate::modes::deep::watch;
 use crate::process::channel;
 use crate::record::host;
 use crate::record::runtime::DeviceMemory;
@@ -23,6 +24,10 @@ const BESIDE: u64 = 64;
 fn learn_block(address: u64, memory: &dyn DeviceMemory) -> bool {
     let block = memory.allocation_at(address).filter(|_| !allocations::is_own(address));
     block.map(|block| allocations::add(block, memory.context())).is_some()
+}
+
+fn is_host_memory(address: u64) -> bool {
+    watch::is_guarded(address) || support::os::read_memory(address, &mut [0]) == 1
 }
 
 impl Checker {
@@ -40,7 +45,8 @@ impl Checker {
         let granule = stray.address & !(GRANULE - 1)..(stray.address | (GRANULE - 1)).saturating_add(1);
         let beside = stray.address.saturating_sub(BESIDE)..stray.address.saturating_add(BESIDE);
         // A graph allocates by itself.
-        let Some(module) = self.kernels.get(stray.launch).and_then(|kernel| kernel.module) else { return };
+        let Some(kernel) = self.kernels.get(stray.launch).filter(|kernel| kernel.module.is_some()) else { return };
+        let is_of_library = kernel.is_of_library;
         if allocations::was_freed(stray.address) {
             self.publish_stray(&stray, FaultFlags::SURVIVED);
             return;
@@ -50,11 +56,13 @@ impl Checker {
             return;
         }
         // The driver keeps hundreds of megabytes of its own around the program's, so a wild index seldom faults.
+        let may_be_hosts = || memory.reaches_host() && (!is_near_allocation || is_host_memory(stray.address));
         let may_be_sound = stray.how & OF_PARAMETER != 0
+            || is_of_library
+            || modules::has_unloaded()
             || !is_near_allocation && modules::has_heap()
-            || !modules::is_loaded(module)
-            || memory.reaches_host();
-        if !may_be_sound && self.kernels.get(stray.launch).is_some_and(|kernel| kernel.strays_anew()) {
+            || may_be_hosts();
+        if !may_be_sound && self.sites(&stray).is_some_and(|(site, _)| self.strayed.insert(site)) {
             self.publish_stray(&stray, FaultFlags::SURVIVED | FaultFlags::UNALLOCATED);
         } else if may_be_sound && !is_near_allocation && !self.usable.contains(&granule) {
             self.usable.push(granule);
