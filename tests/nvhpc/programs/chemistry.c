@@ -59,8 +59,9 @@ int main(int argc, char **argv) {
   void *blocks[7];
   for (int i = 0; i < 7; i++) blocks[i] = zeroed_block();
   // The source is not at hand. These arguments were found by trial, and suit the build of release 26.3 alone.
+  // With larger counts the kernel goes outside these blocks.
   mini_ch_bdf1_mod_mini_ch_bdf1_batch_openacc_(strcmp(argv[2], "host") ? blocks[0] : temperature, blocks[1],
                                                &(double){60}, blocks[2], blocks[3], blocks[4], blocks[5], blocks[6],
-                                               &(long){4}, &(long){1000}, &(long){1000}, &(long){1});
+                                               &(long){4}, &(long){40}, &(long){40}, &(long){1});
   acc_wait_all();
 }
