@@ -142,7 +142,7 @@ impl Check for DeviceFault {
                 self.faults.push(self.gather(step, &fault, stray.map(|stray| stray.launch), tail));
             }
             Payload::Stray(stray, _) if !stray.flags.contains(FaultFlags::SURVIVED) => self.stray = Some(*stray),
-            // The Sanitizer API does not tell of every block, such as a graph's, and it may be gone when the agent asks.
+            // A block of which the Sanitizer API has not told may be gone by the time that the agent asks the driver.
             Payload::Stray(stray, _) if is_unallocated(stray) && has_been_allocated(step.model, stray.address) => {}
             // Room is left for the fault that ends the program.
             Payload::Stray(stray, _) if self.faults.len() < MOST_FAULTS - 1 => {

@@ -191,7 +191,7 @@ impl Evidence {
         if let Some((location, (holder, _))) = Location::of(&self.fault).zip(self.fit.nearest) {
             let (name, there) = (array(wording, &holder), wording.whereabouts(holder.origin()));
             let beside = location.beside(&holder);
-            finding.note(format!("the nearest array is {name} from {there}, and that is {beside} of it"));
+            finding.note(format!("the nearest array is {name} from {there}, and the access is {beside} of it"));
         }
     }
 

@@ -48,7 +48,7 @@ template <class T> INLINE T *at(uint64_t address) { return (T *)__cvta_global_to
 
 INLINE void keep_in_one_register(uint32_t &value) { asm volatile("" : "+r"(value)); }
 
-// The compiler would fold `__isGridConstant` to false for an address that it knows to be global.
+// `__isGridConstant` gives false for an address that has passed `__isGlobal`, although parameters lie in global memory.
 INLINE bool is_parameter(uint64_t address) {
   uint32_t is;
   asm volatile("{ .reg .pred p; isspacep.param p, %1; selp.u32 %0, 1, 0, p; }" : "=r"(is) : "l"(address));
