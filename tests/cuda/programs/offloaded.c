@@ -156,7 +156,6 @@ void write_past_section(void) {
   for (int i = 0; i < N; i++) out[i] = 2 * in[i];
 }
 
-// The host fills one half while a kernel works on the other.
 // Such data is as small as a scalar. The index is wrong from the given step on.
 static void use_short_arrays(int first_bad_step, int bad_index) {
   static float table[1000];
@@ -171,6 +170,7 @@ void far_past_short_section(void) { use_short_arrays(0, 500); }
 void late_past_short_section(void) { use_short_arrays(90, 2); }
 void short_section(void) { use_short_arrays(100, 0); }
 
+// The host fills one half while a kernel works on the other.
 void pipeline(void) {
 #pragma acc data copyin(in[0:N]) copyout(out[0:N])
   for (int start = 0; start < N; start += N / 2) {

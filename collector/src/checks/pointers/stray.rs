@@ -69,15 +69,11 @@ impl Evidence {
     }
 
     pub(super) fn without_culprit<'a>(&self, wording: &Wording<'a>) -> FindingBuilder<'a> {
-        match Location::of(&self.fault).zip(self.fit.nearest) {
-            Some((location, (holder, nth))) if location.distance(&holder) < NEAR => {
-                self.overrun(wording, location, &self.launches[nth], &holder)
-            }
-            _ => self
-                .after_failed_allocation(wording)
-                .or_else(|| self.null_member(wording))
-                .unwrap_or_else(|| self.unexplained(wording)),
-        }
+        Location::of(&self.fault)
+            .and_then(|location| self.overrun_within(wording, location, NEAR))
+            .or_else(|| self.after_failed_allocation(wording))
+            .or_else(|| self.null_member(wording))
+            .unwrap_or_else(|| self.unexplained(wording))
     }
 
     /// For an access that did not fault.
@@ -90,12 +86,9 @@ impl Evidence {
 
     fn in_no_allocation<'a>(&self, wording: &Wording<'a>) -> Option<FindingBuilder<'a>> {
         let location = Location::of(&self.fault)?;
-        let mut finding = match self.fit.nearest {
-            Some((holder, nth)) if location.distance(&holder) < NEAR => {
-                self.overrun(wording, location, &self.launches[nth], &holder)
-            }
-            _ => self.far_from_all(wording, location, self.launches.last()?),
-        };
+        let mut finding = self
+            .overrun_within(wording, location, NEAR)
+            .or_else(|| Some(self.far_from_all(wording, location, self.launches.last()?)))?;
         finding.note("the device did not fault: the GPU has memory there, although it is none of the program's");
         Some(finding)
     }
@@ -116,14 +109,16 @@ impl Evidence {
         // A GPU that reaches pageable memory may go on using what is no longer pinned.
         let location = Location::of(&self.fault).filter(|location| !location.is_pageable())?;
         let is_traced = self.fit.suspects.iter().any(|suspect| !matches!(suspect.source, Source::Untraced));
-        let mut finding = match self.fit.nearest {
-            Some((holder, nth)) if !is_traced && location.distance(&holder) < RED_ZONE => {
-                self.overrun(wording, location, &self.launches[nth], &holder)
-            }
-            _ => self.blame(wording)?,
-        };
+        let overrun = if is_traced { None } else { self.overrun_within(wording, location, RED_ZONE) };
+        let mut finding = overrun.or_else(|| self.blame(wording))?;
         finding.note("the device did not fault: a GPU often lets a kernel use freed memory");
         Some(finding)
+    }
+
+    /// None if the nearest array is `reach` bytes away or more.
+    fn overrun_within<'a>(&self, wording: &Wording<'a>, at: Location, reach: u64) -> Option<FindingBuilder<'a>> {
+        let (holder, nth) = self.fit.nearest.filter(|(holder, _)| at.distance(holder) < reach)?;
+        Some(self.overrun(wording, at, &self.launches[nth], &holder))
     }
 
     fn overrun<'a>(&self, wording: &Wording<'a>, at: Location, launch: &Launch, holder: &Holder) -> FindingBuilder<'a> {
@@ -253,10 +248,11 @@ fn note_arrays(finding: &mut FindingBuilder, wording: &Wording, nearest: &Holder
     }
     // One line may have made them all.
     let called = |holder: &Holder| format!("{} from {}", array(wording, holder), wording.whereabouts(holder.origin()));
+    let nearest_called = called(nearest);
     let mut listed: Vec<String> = Vec::new();
     for other in others.iter().map(called) {
         if listed.len() < LISTED && !listed.contains(&other) {
-            let another = if other == called(nearest) { "another " } else { "" };
+            let another = if other == nearest_called { "another " } else { "" };
             finding.note(format!("an index into {another}{other} could lead there too"));
             listed.push(other);
         }

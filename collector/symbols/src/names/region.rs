@@ -1,6 +1,7 @@
 //! Where the variables of a flang kernel are. flang names no implicit map, and its debug info soon loses a dummy
 //! argument. But the kernel's host version has a parameter for each address that the launch passes.
 
+use protocol::bytes::LARGEST_SCALAR;
 use protocol::event::{ItemFlags, Sections};
 
 use super::evaluate::Object;
@@ -8,9 +9,6 @@ use super::given;
 use crate::binary::AddressSpace;
 use crate::dwarf::{Place, Shape, Type};
 use crate::frames::{Activation, demangle};
-
-/// A scalar may be passed by value or by address, and have a parameter or none. So all that is as small is left out.
-const LARGEST_SCALAR: u64 = 16;
 
 /// None unless every parameter fits its address.
 pub(super) fn parameters(
@@ -21,6 +19,7 @@ pub(super) fn parameters(
     let region = place.target_region(&given::location(sections)?.region?)?;
     let declared = region.children().filter(|die| die.tag() == gimli::DW_TAG_formal_parameter);
     let mut declared: Vec<_> = declared.map(|die| die.name().zip(Type::of(&die))).collect::<Option<_>>()?;
+    // A scalar may be passed by value or by address, and have a parameter or none. So all that is as small is left out.
     declared.retain(|(_, of)| {
         matches!(of.shape(), Shape::Pointer(_)) || of.size().is_none_or(|size| size > LARGEST_SCALAR)
     });

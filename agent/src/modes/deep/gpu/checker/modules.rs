@@ -40,7 +40,9 @@ pub(super) fn equip(context: u64) -> Result<(), Unavailable> {
 
 pub(super) fn loaded(context: u64, module: u64, cubin: &[u8]) {
     let parsed = Cubin::parse(cubin);
-    HAS_HEAP.fetch_or(parsed.as_ref().is_none_or(Cubin::may_allocate), Relaxed);
+    if !HAS_HEAP.load(Relaxed) && parsed.as_ref().is_none_or(Cubin::may_allocate) {
+        HAS_HEAP.store(true, Relaxed);
+    }
     let cubin = parsed.filter(Cubin::has_lines).map(|_| cubin.into());
     MODULES.lock().map(|mut all| all.insert(module, Module { context, is_patched: false, cubin }));
     // A graph breaks if a module is patched after it was made, so this is the one time that is always safe.

@@ -65,15 +65,17 @@ impl Reports {
 impl Checker {
     /// Takes in the reports that have come. It waits for the device only to see whether it survives a stray access.
     pub(super) fn read_reports(&mut self, reach: Reach) {
-        while let Some(report) = self.reports.as_mut().and_then(|reports| reports.next(false)) {
-            self.take(report);
-        }
+        self.take_all(false);
         self.judge_strays(reach);
     }
 
     /// The same after a fault.
     pub(super) fn read_last_reports(&mut self) {
-        while let Some(report) = self.reports.as_mut().and_then(|reports| reports.next(true)) {
+        self.take_all(true);
+    }
+
+    fn take_all(&mut self, skips_unfinished: bool) {
+        while let Some(report) = self.reports.as_mut().and_then(|reports| reports.next(skips_unfinished)) {
             self.take(report);
         }
     }
